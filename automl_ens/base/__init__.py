@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, files, the clock, signals and the machine."""

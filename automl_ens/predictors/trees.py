@@ -1,0 +1,119 @@
+"""The one form that all seven tree families are frozen into."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from automl_ens.base.archive import stored
+from automl_ens.predictors.links import LINKS
+
+SET_BYTES = 32  # a bit for each of 256 category codes; the last code stands for a gap
+
+
+@stored
+class Trees:
+    """Trees laid end to end. A node's children are neighbours, and a leaf is its own child."""
+
+    n_columns: int
+    roots: np.ndarray  # per tree: its first node
+    outputs: np.ndarray  # per tree: the first output that it adds to
+    columns: np.ndarray  # per node: 2 * column, plus 1 if gaps go right
+    thresholds: np.ndarray  # per node: larger values go right
+    children: np.ndarray  # per node: the left child
+    sets: np.ndarray  # per node: its row of `members`; row 0 is empty
+    members: np.ndarray  # per set: bits for the category codes that go right
+    values: np.ndarray  # per leaf, in node order
+    base: np.ndarray
+    link: str
+    votes: np.ndarray | None = None  # per tree: its weight in a median, which then replaces the sum
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.staged(X, [len(self.roots)])[0]
+
+    def staged(self, X: np.ndarray, counts: list[int]) -> list[np.ndarray]:
+        """The predictions of the first trees, for each of the rising `counts`, in one pass."""
+        from automl_ens.predictors.tree_kernel import add_trees
+
+        if X.shape[1] != self.n_columns:
+            raise ValueError(f"The trees read {self.n_columns} columns, not {X.shape[1]}.")
+        X = np.ascontiguousarray(X, np.float32)
+        has_categories, members, leaves = self._unpacked
+        raw = np.zeros((len(X), len(self.base))) + self.base
+        stages = []
+        for trees in map(slice, [0, *counts], counts):
+            per_tree = self.roots[trees], self.outputs[trees], has_categories[trees]
+            per_node = self.columns, self.thresholds, self.children, self.sets
+            add_trees(X, *per_tree, *per_node, members, leaves, self.values, raw)
+            stages.append(LINKS[self.link](raw.copy()) if self.votes is None else _median(raw, self.votes))
+        return stages
+
+    @cached_property
+    def _unpacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        has_categories = np.full(len(self.roots), len(self.members) > 1)
+        if len(self.members) > 1:
+            has_categories = np.maximum.reduceat(self.sets, self.roots.astype(np.intp)) > 0
+        members = np.unpackbits(self.members, axis=1, bitorder="little").ravel()
+        is_leaf = self._is_leaf()
+        return has_categories, members, (is_leaf.cumsum() - is_leaf).astype(np.uint32)
+
+    def _is_leaf(self) -> np.ndarray:
+        return self.children == np.arange(len(self.children))
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_unpacked"}
+
+    def first(self, count: int) -> "Trees":
+        if count >= len(self.roots):
+            return self
+        end = self.roots[count]
+        return replace(
+            self,
+            roots=self.roots[:count],
+            outputs=self.outputs[:count],
+            columns=self.columns[:end],
+            thresholds=self.thresholds[:end],
+            children=self.children[:end],
+            sets=self.sets[:end],
+            members=self.members[: self.sets[:end].max() + 1],
+            values=self.values[: self._is_leaf()[:end].sum()],
+        )
+
+    def work(self) -> float:
+        depth = 1.5 * np.log2(1 + len(self.values) / len(self.roots))
+        return float(len(self.roots) * (1.5 * depth + self.values.shape[1]))
+
+    def check(self) -> None:
+        """Prove that the kernel stays inside every array, and that every walk ends at a leaf."""
+        nodes, trees = len(self.children), len(self.roots)
+        forms = [
+            *[(array, np.uint32, (trees,)) for array in (self.roots, self.outputs)],
+            *[(array, np.uint32, (nodes,)) for array in (self.columns, self.children, self.sets)],
+            (self.thresholds, np.float32, (nodes,)),
+            (self.members, np.uint8, (len(self.members), SET_BYTES)),
+            (self.values, np.float32, (len(self.values), self.values.shape[-1])),
+            (self.base, np.float64, (len(self.base),)),
+        ]
+        if any(array.dtype != dtype or array.shape != shape for array, dtype, shape in forms):
+            raise ValueError("a tree array has the wrong type or shape")
+        leaf, children = self._is_leaf(), self.children.astype(np.int64)
+        sound = (
+            self.roots.max() < nodes
+            and int(self.outputs.max()) + self.values.shape[1] <= len(self.base)
+            and self.columns.max() < 2 * self.n_columns
+            and self.sets.max() < len(self.members)
+            and not self.members[0].any()
+            and len(self.values) == leaf.sum()
+            and (leaf | ((children > np.arange(nodes)) & (children + 1 < nodes))).all()
+            and (self.thresholds[leaf] == np.inf).all()
+            and not self.sets[leaf].any()
+        )
+        if not sound:
+            raise ValueError("a tree points outside its arrays")
+
+
+def _median(outputs: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    order = np.argsort(outputs, axis=1)
+    cumulative = votes[order].cumsum(axis=1)
+    middle = (cumulative >= cumulative[:, -1:] / 2).argmax(axis=1, keepdims=True)
+    return np.take_along_axis(outputs, np.take_along_axis(order, middle, axis=1), axis=1)

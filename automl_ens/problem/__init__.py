@@ -1,0 +1,1 @@
+"""What is being asked: the target and task, weights, groups, the metric and the folds."""

@@ -1,0 +1,38 @@
+"""The smooth loss that learners, early stopping and the meta-learner minimise on a metric's behalf."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, softmax
+
+_SMALLEST_PROBABILITY = 1e-7
+# Forests and neighbours give exact zeros; a floor keeps one such vote from overruling all others.
+_LOG_ODDS_FLOOR = 1e-5
+
+
+@dataclass(frozen=True)
+class Loss:
+    kind: str  # "log", "squared" or "quantile"
+    quantile: float = 0.5
+
+    def per_row(self, y: np.ndarray, prediction: np.ndarray) -> np.ndarray:
+        if self.kind == "log":
+            if prediction.shape[1] == 1:
+                likelihood = np.where(y == 1, prediction[:, 0], 1 - prediction[:, 0])
+            else:
+                likelihood = prediction[np.arange(len(y)), y]
+            return -np.log(np.maximum(likelihood, _SMALLEST_PROBABILITY))
+        residual = y - prediction[:, 0]
+        return residual**2 if self.kind == "squared" else residual * (self.quantile - (residual < 0))
+
+    def __call__(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
+        return float(self.per_row(y, prediction) @ weights / (weights.sum() or 1))
+
+
+def to_log_odds(probabilities: np.ndarray) -> np.ndarray:
+    logs = np.log(probabilities + _LOG_ODDS_FLOOR)
+    return logs - np.log(1 - probabilities + _LOG_ODDS_FLOOR) if probabilities.shape[-1] == 1 else logs
+
+
+def to_probabilities(log_odds: np.ndarray) -> np.ndarray:
+    return expit(log_odds) if log_odds.shape[-1] == 1 else softmax(log_odds, axis=-1)
