@@ -115,7 +115,9 @@ class _Encoder:
             return {"@": "csr", "parts": parts, "shape": self.encode(value.shape)}
         if _STORED.get(type(value).__name__) is not type(value):
             raise TypeError(f"A {type(value).__name__} cannot be stored: {value!r}")
-        return {"@": type(value).__name__} | {f.name: self.encode(getattr(value, f.name)) for f in fields(value)}
+        return {"@": type(value).__name__} | {
+            f.name: self.encode(getattr(value, f.name)) for f in fields(value)
+        }
 
     def _array(self, array: np.ndarray) -> dict[str, Any]:
         if array.dtype == object:
@@ -146,7 +148,9 @@ class _Decoder:
         if kind == "objects":
             return np.array(parts["items"], dtype=object)
         if kind == "csr":
-            matrix = sparse.csr_array(tuple(part.copy() for part in parts["parts"]), shape=tuple(parts["shape"]))
+            matrix = sparse.csr_array(
+                tuple(part.copy() for part in parts["parts"]), shape=tuple(parts["shape"])
+            )
             matrix.check_format(full_check=True)
             return matrix
         if kind == "Pickled" and not self.allow_pickle:

@@ -22,7 +22,9 @@ def parse_duration(value: object) -> float:
     elif re.fullmatch(f"(?:{_PART})+", text):
         seconds = sum(float(amount) * _UNITS[unit[0]] for amount, unit in re.findall(_PART, text))
     if not 0 < seconds < math.inf:
-        raise ValueError(f"time_budget={value!r} is not a positive duration. Use seconds, or '90s', '10m', '8h'.")
+        raise ValueError(
+            f"time_budget={value!r} is not a positive duration. Use seconds, or '90s', '10m', '8h'."
+        )
     return seconds
 
 
@@ -54,3 +56,23 @@ class Clock:
         overrun = self._now() - before - at_most
         if overrun > _SLEEP_SECONDS:
             self.add(-overrun)
+
+
+class Throttle:
+    """Keeps a recurring chore to a share of the time."""
+
+    def __init__(self, clock: Clock, share: float) -> None:
+        self._clock, self._share = clock, share
+        self._next = 0.0
+        self.typical = 0.0  # seconds that the chore takes
+
+    def is_due(self) -> bool:
+        return self._clock.spent() >= self._next
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        started = self._clock.spent()
+        yield
+        seconds = self._clock.spent() - started
+        self.typical = (self.typical + seconds) / 2
+        self._next = started + seconds / self._share

@@ -39,3 +39,31 @@ class Foreign:
 
     def work(self) -> float:
         return 10_000.0
+
+
+def fit_foreign(
+    estimator: Any, X: Any, y: np.ndarray, weights: np.ndarray, n_classes: int, seed: int
+) -> Foreign:
+    """Fit a fresh clone in place. One that takes no weights gets a resample drawn by weight."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    unseeded = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    estimator.set_params(**dict.fromkeys(unseeded, seed))
+    last, prefix = estimator, ""
+    while hasattr(last, "steps"):
+        name, last = last.steps[-1]
+        prefix += f"{name}__"
+    extra = {}
+    if np.ptp(weights) and has_fit_parameter(last, "sample_weight"):
+        extra[f"{prefix}sample_weight"] = weights
+    elif np.ptp(weights):
+        drawn = np.random.default_rng(seed).choice(len(y), len(y), p=weights / weights.sum())
+        rows = np.r_[drawn, np.unique(y, return_index=True)[1]] if n_classes else drawn
+        X, y = X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows]
+    with no_warnings():
+        estimator.fit(X.astype(np.float64) if isinstance(X, np.ndarray) else X, y, **extra)
+    return Foreign(Pickled.of(estimator), n_classes)

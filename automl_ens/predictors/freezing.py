@@ -27,7 +27,9 @@ class Nodes:
     codes_going_right: np.ndarray = field(default_factory=lambda: np.zeros((0, CODES), bool))
 
 
-def freeze(nodes: Nodes, n_columns: int, base: np.ndarray, link: str, votes: np.ndarray | None = None) -> Trees:
+def freeze(
+    nodes: Nodes, n_columns: int, base: np.ndarray, link: str, votes: np.ndarray | None = None
+) -> Trees:
     """Trees whose leaves are narrower than `base` take turns at its outputs."""
     n_trees = len(nodes.sizes)
     starts = nodes.sizes.cumsum() - nodes.sizes

@@ -16,7 +16,9 @@ def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     Predictors pass float64. Its rounding depends on the batch, but float32 is too coarse to show that.
     """
     rows = np.column_stack([-2 * X, np.einsum("ij,ij->i", X, X), np.ones(len(X), X.dtype)])
-    others = np.column_stack([centres, np.ones(len(centres), X.dtype), np.einsum("ij,ij->i", centres, centres)])
+    others = np.column_stack(
+        [centres, np.ones(len(centres), X.dtype), np.einsum("ij,ij->i", centres, centres)]
+    )
     squares = (rows @ others.T).astype(np.float32, copy=False)
     return np.maximum(squares, np.float32(1e-6), out=squares)
 

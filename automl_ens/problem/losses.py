@@ -1,16 +1,16 @@
 """The smooth loss that learners, early stopping and the meta-learner minimise on a metric's behalf."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import expit, softmax
+
+from automl_ens.base.archive import stored
 
 _SMALLEST_PROBABILITY = 1e-7
 # Forests and neighbours give exact zeros; a floor keeps one such vote from overruling all others.
 _LOG_ODDS_FLOOR = 1e-5
 
 
-@dataclass(frozen=True)
+@stored
 class Loss:
     kind: str  # "log", "squared" or "quantile"
     quantile: float = 0.5
@@ -27,6 +27,15 @@ class Loss:
 
     def __call__(self, y: np.ndarray, prediction: np.ndarray, weights: np.ndarray) -> float:
         return float(self.per_row(y, prediction) @ weights / (weights.sum() or 1))
+
+    def best_constant(self, y: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+        """The one row of predictions with the least loss."""
+        if n_classes:
+            shares = np.bincount(y, weights, n_classes) / weights.sum()
+            return shares[1:] if n_classes == 2 else shares
+        if self.kind == "squared":
+            return np.array([np.average(y, weights=weights)])
+        return np.quantile(y, [self.quantile], weights=weights, method="inverted_cdf")
 
 
 def to_log_odds(probabilities: np.ndarray) -> np.ndarray:

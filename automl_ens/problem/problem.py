@@ -56,11 +56,15 @@ def settle_task(y: pd.Series, weights: np.ndarray, task: str, metric: Any) -> tu
     return target, known or scorer_metric(metric, target, truth_of(y, target), weights)
 
 
-def make_problem(y: pd.Series, weights: np.ndarray, target: Target, metric: Metric, splits: Splits) -> Problem:
+def make_problem(
+    y: pd.Series, weights: np.ndarray, target: Target, metric: Metric, splits: Splits
+) -> Problem:
     truth, emphasis = truth_of(y, target), weights
     if metric is METRICS["mape"]:
         if not truth.all():
-            raise ValueError(f"Metric mape is undefined where y is zero (row {np.argmin(truth != 0)}). Use mae.")
+            raise ValueError(
+                f"Metric mape is undefined where y is zero (row {np.argmin(truth != 0)}). Use mae."
+            )
         emphasis = weights / np.abs(truth)
         emphasis /= emphasis[emphasis > 0].mean()
     return Problem(Goal(target, target.encode(y), emphasis, metric.loss, splits), metric, truth, weights)

@@ -43,7 +43,9 @@ class _ReplayedClasses(ClassifierMixin, BaseEstimator):
 def find_scorer(metric: Any) -> Any:
     if isinstance(metric, str):
         if metric not in get_scorer_names():
-            raise unknown_name("metric", metric, [*METRICS, "pinball@0.9", "map@3", *ALIASES, *get_scorer_names()])
+            raise unknown_name(
+                "metric", metric, [*METRICS, "pinball@0.9", "map@3", *ALIASES, *get_scorer_names()]
+            )
         return get_scorer(metric)
     if not hasattr(metric, "_score_func"):
         raise ValueError(
@@ -59,7 +61,9 @@ def task_of_scorer(scorer: Any) -> str:
     if scorer._response_method != "predict":
         return "classification"
     if getattr(function, "__module__", "").startswith("sklearn.metrics"):
-        return "regression" if any(word in function.__name__ for word in _REGRESSION_WORDS) else "classification"
+        return (
+            "regression" if any(word in function.__name__ for word in _REGRESSION_WORDS) else "classification"
+        )
     return "auto"
 
 
@@ -70,7 +74,9 @@ def scorer_metric(metric: Any, target: Target, truth: np.ndarray, weights: np.nd
     name = metric.removeprefix("neg_") if isinstance(metric, str) else getattr(function, "__name__", "custom")
     weighted = bool(np.ptp(weights))
     if weighted and not {"sample_weight", "kwargs"} & set(inspect.signature(function).parameters):
-        raise ValueError(f"Metric {name} takes no sample_weight, so it cannot honour the weights. Add that argument.")
+        raise ValueError(
+            f"Metric {name} takes no sample_weight, so it cannot honour the weights. Add that argument."
+        )
     if target.classes is None:
         replay, sample = _ReplayedValues(), np.full(len(truth), truth.mean())
     else:
@@ -82,7 +88,9 @@ def scorer_metric(metric: Any, target: Target, truth: np.ndarray, weights: np.nd
         formula(truth, sample, weights)
     except Exception as error:
         raise ValueError(f"Metric {name} cannot score this {target.task} target: {error}") from error
-    reads, loss = ("values", _regression_loss(name, scorer)) if target.classes is None else (replay.asked_for, LOG)
+    reads, loss = (
+        ("values", _regression_loss(name, scorer)) if target.classes is None else (replay.asked_for, LOG)
+    )
     return Metric(name, formula, reads, scorer._sign > 0, loss, custom=True)
 
 
@@ -92,7 +100,11 @@ def _regression_loss(name: str, scorer: Any) -> Loss:
     return ABSOLUTE if "absolute" in name else SQUARED
 
 
-def _score(scorer: Any, replay: Any, weighted: bool, y: np.ndarray, said: np.ndarray, weights: np.ndarray) -> float:
+def _score(
+    scorer: Any, replay: Any, weighted: bool, y: np.ndarray, said: np.ndarray, weights: np.ndarray
+) -> float:
     truth = replay.classes[y] if isinstance(replay, _ReplayedClasses) else y
     with no_warnings():
-        return scorer._sign * float(scorer(replay, said, truth, **({"sample_weight": weights} if weighted else {})))
+        return scorer._sign * float(
+            scorer(replay, said, truth, **({"sample_weight": weights} if weighted else {}))
+        )

@@ -20,6 +20,21 @@ class Fold(NamedTuple):
     valid: np.ndarray
 
 
+class OutOfFold:
+    """Collects predictions fold by fold. A row that several folds validate gets their mean."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.sums, self.counts = np.zeros(shape), np.zeros(shape[0])
+
+    def add(self, rows: np.ndarray, prediction: np.ndarray) -> None:
+        self.sums[rows] += prediction
+        self.counts[rows] += 1
+
+    def mean(self) -> np.ndarray:
+        """For the rows that have any."""
+        return self.sums[self.counts > 0] / self.counts[self.counts > 0, None]
+
+
 class Parts(NamedTuple):
     """A partition of some rows. Rows of part i may learn from rows of part j where `sees[i, j]`."""
 
@@ -47,7 +62,9 @@ class Splits:
     def partition(self, rows: np.ndarray, count: int | None = None) -> Parts:
         if self.times is not None:
             count = count or _INNER_PARTS_IN_TIME
-            times = self.times[rows] if self.units is None else _last_of_unit(self.times[rows], self.units[rows])
+            times = (
+                self.times[rows] if self.units is None else _last_of_unit(self.times[rows], self.units[rows])
+            )
             return Parts(_blocks_in_time(times, count), np.tri(count, k=-1, dtype=bool))
         count = count or _INNER_PARTS
         units = np.arange(len(rows)) if self.units is None else pd.factorize(self.units[rows])[0]
@@ -72,8 +89,14 @@ class Splits:
         """Folds for the meta-learner, as positions in `rows`: the outer ones wherever they can serve."""
         position = np.full(len(self.strata), -1)
         position[rows] = np.arange(len(rows))
-        folds = []
+        folds: list[Fold] = []
         for outer in self.folds:
+            if (
+                sum(len(fold.valid) for fold in folds)
+                >= len(rows)
+                == len(np.unique(np.concatenate([fold.valid for fold in folds])))
+            ):
+                break  # further repeats would judge the same rows again
             train, valid = (found[found >= 0] for found in (position[outer.train], position[outer.valid]))
             if len(train) and len(valid):
                 folds.append(Fold(train, valid))
@@ -88,6 +111,21 @@ class Splits:
         shuffled = np.random.default_rng(self.seed).permutation(rows)
         _, first_of_class = np.unique(self.strata[shuffled], return_index=True)
         return np.union1d(shuffled[:size], shuffled[first_of_class])
+
+    def repeated(self, count: int) -> "Splits":
+        """These folds, and `count - 1` other shuffles like them."""
+        rows = self.validated()
+        always = np.setdiff1d(self.folds[0].train, rows)
+        shuffles = [
+            replace(self, seed=self.seed + repeat).partition(rows, len(self.folds))
+            for repeat in range(1, count)
+        ]
+        more = [
+            Fold(np.r_[rows[a], _fair_to_learn(always, rows[b], self)], rows[b])
+            for parts in shuffles
+            for a, b in parts.folds()
+        ]
+        return replace(self, folds=(*self.folds, *more))
 
     def first(self, count: int) -> "Splits":
         """Only `count` of the folds; in time order, the latest ones."""
@@ -131,7 +169,9 @@ def _folds_in_time(rules: Splits, rows: np.ndarray, cv: TimeFolds) -> list[Fold]
     blocks = replace(rules, units=None).partition(rows, _fold_count(cv.n_splits) + 1).folds()
     purged = [Fold(_fair_to_learn(train, valid, rules), valid) for train, valid in blocks]
     if blocks and not any(len(fold.train) for fold in purged):
-        raise ValueError("Every group spans the whole period, so no fold can keep both time order and groups.")
+        raise ValueError(
+            "Every group spans the whole period, so no fold can keep both time order and groups."
+        )
     return [fold for fold in purged if len(fold.train)]
 
 
@@ -149,7 +189,9 @@ def _checked(pairs: Iterable[Any], rows: int) -> list[Fold]:
         raise ValueError(f"cv must give pairs of row positions below {rows:,}: {error}") from error
     for number, (train, valid) in enumerate(folds):
         if not len(train) or not len(valid) or np.isin(valid, train).any():
-            raise ValueError(f"Fold {number} of cv is empty on one side, or validates rows that it trains on.")
+            raise ValueError(
+                f"Fold {number} of cv is empty on one side, or validates rows that it trains on."
+            )
     return folds
 
 

@@ -75,7 +75,9 @@ def read_target(y: pd.Series, task: str, reason: str, weights: np.ndarray, *, lo
     classes = _classes(y[weights > 0], y)
     found = "binary" if len(classes) == 2 else "multiclass"
     if task == "binary" and found != task:
-        raise ValueError(f"y has {len(classes)} classes, but the task is binary ({reason}). Change one of them.")
+        raise ValueError(
+            f"y has {len(classes)} classes, but the task is binary ({reason}). Change one of them."
+        )
     return Target(found, reason, classes)
 
 
@@ -94,7 +96,12 @@ def _infer_task(y: pd.Series) -> tuple[str, str]:
     if isinstance(y.dtype, pd.CategoricalDtype) or y.dtype.kind not in "iuf":
         numbers = pd.to_numeric(y.astype(object), errors="coerce")
         spelt = y.dtype.kind == "O" and not isinstance(y.dtype, pd.CategoricalDtype)
-        if spelt and numbers.notna().all() and (numbers % 1 != 0).any() and y.nunique() > _MAX_NUMBERED_CLASSES:
+        if (
+            spelt
+            and numbers.notna().all()
+            and (numbers % 1 != 0).any()
+            and y.nunique() > _MAX_NUMBERED_CLASSES
+        ):
             return "regression", "y holds fractional numbers as text"
         return "classification", "y holds labels"
     counts = y.value_counts()
@@ -119,7 +126,9 @@ def _values(y: pd.Series, log1p: bool) -> np.ndarray:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         raise ValueError(f"Regression needs numbers, but y holds {y.iloc[bad[0]]!r}. Check task and metric.")
     if log1p and values.min() < 0:
-        raise ValueError(f"Metric rmsle needs targets of zero or more, but y holds {values.min():g}. Use rmse.")
+        raise ValueError(
+            f"Metric rmsle needs targets of zero or more, but y holds {values.min():g}. Use rmse."
+        )
     return np.log1p(values) if log1p else values
 
 
@@ -130,9 +139,13 @@ def _plain(y: pd.Series) -> np.ndarray:
 def _classes(weighted: pd.Series, y: pd.Series) -> np.ndarray:
     distinct = pd.unique(_plain(y))
     if weighted.nunique() < 2:
-        raise ValueError(f"y has one class only ({weighted.tolist()[0]!r}). Pass rows of at least two classes.")
+        raise ValueError(
+            f"y has one class only ({weighted.tolist()[0]!r}). Pass rows of at least two classes."
+        )
     if distinct.dtype.kind == "f" and (distinct % 1 != 0).any() and len(distinct) > max(2, len(y) // 3):
-        raise ValueError("Unknown label type: y is continuous, but the task is classification. Use regression.")
+        raise ValueError(
+            "Unknown label type: y is continuous, but the task is classification. Use regression."
+        )
     if len(distinct) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(distinct):,} classes; the limit is {MAX_CLASSES:,}. "

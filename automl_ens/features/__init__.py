@@ -1,0 +1,1 @@
+"""From raw columns to the arrays that learners read. Each fitted step is plain data."""

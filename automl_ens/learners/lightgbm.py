@@ -1,0 +1,183 @@
+"""LightGBM."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from automl_ens.learners.lesson import Lesson, Size, Trained
+from automl_ens.learners.pacing import boost, stops_early
+from automl_ens.predictors.freezing import CODES, Nodes, freeze
+from automl_ens.predictors.links import LINKS, link_for
+from automl_ens.predictors.trees import Trees
+
+SHORTCUTS = {"learning_rate": 0.25}
+_NATIVE = "extra_trees max_bin cat_smooth cat_l2 min_data_per_group max_cat_to_onehot path_smooth feature_fraction_bynode max_delta_step scale_pos_weight is_unbalance alpha tweedie_variance_power early_stopping_rounds"
+_LOG_LINKS = ("poisson", "gamma", "tweedie")
+_QUIET = {"verbosity": -1, "metric": "None", "deterministic": True, "force_col_wise": True}
+
+
+def parameters(classification: bool) -> Collection[str]:
+    from lightgbm import LGBMModel
+
+    ours = {"boosting_type", "class_weight", "importance_type", "n_jobs", "subsample_for_bin"}
+    return {*LGBMModel().get_params(), *_NATIVE.split()} - ours
+
+
+def cost(size: Size, params: dict[str, Any]) -> float:
+    leaves = min(params.get("num_leaves", 31), size.rows / max(params.get("min_child_samples", 20), 4))
+    columns = size.columns * params.get("colsample_bytree", 1)
+    rate = params.get("learning_rate", 0.1)
+    rounds = params.get("n_estimators") or 20 + 12 * (size.rows / 1000) ** 0.3 * (
+        30 / (leaves + 4)
+    ) ** 0.5 / rate * (1.6 if params.get("extra_trees") else 1)
+    per_tree = (
+        2e-5
+        + size.rows * (1.2e-8 + 5e-10 * columns) * np.log2(2 + leaves) / 2
+        + leaves * (4e-6 + 4e-7 * columns)
+    )
+    return float(rounds * size.outputs * per_tree)
+
+
+def train(lesson: Lesson) -> Trained:
+    import lightgbm
+
+    settled = {"subsample_freq": 1} | _objective(lesson)
+    params = (
+        {"random_state": lesson.seed} | settled | lesson.params | _QUIET | {"num_threads": lesson.threads}
+    )
+    params = {
+        name: value for name, value in params.items() if name not in ("n_estimators", "early_stopping_rounds")
+    }
+    objective = params["objective"]
+    if callable(objective):
+        params["objective"] = "none"
+    train_set, valid_set = _datasets(lesson, params.pop("max_bin", 255))
+    booster = lightgbm.Booster(params | train_set.params, train_set)
+    if stops_early(lesson, "n_estimators"):
+        booster.add_valid(valid_set, "valid")
+    link = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes)
+
+    def gradients(margins: np.ndarray, _: object) -> Any:
+        return objective(lesson.train.y, margins)
+
+    def predict_valid() -> np.ndarray:
+        said = booster.eval_valid(lambda prediction, _: ("", prediction, False))[0][2].reshape(
+            -1, lesson.width
+        )
+        return LINKS[link](said) if callable(objective) else said
+
+    steps, hurried = boost(
+        lesson, lambda _: booster.update(fobj=gradients if callable(objective) else None), predict_valid
+    )
+    trees = _freeze(booster.model_to_string(), len(lesson.levels), lesson.width, link)
+    gains = booster.feature_importance("gain")
+    return Trained(
+        [trees], steps, "n_estimators", lesson.width, gains, settled, hurried=hurried, source=booster
+    )
+
+
+def _objective(lesson: Lesson) -> dict[str, Any]:
+    if lesson.n_classes:
+        return (
+            {"objective": "binary"}
+            if lesson.n_classes == 2
+            else {"objective": "multiclass", "num_class": lesson.n_classes, "max_delta_step": 4.0}
+        )
+    if lesson.loss.kind == "squared":
+        return {"objective": "regression"}
+    return {"objective": "quantile", "alpha": lesson.loss.quantile}
+
+
+def _datasets(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
+    """Binning is the same for every trial on these examples, so it is done once."""
+    import lightgbm
+
+    key = "lightgbm", max_bin
+    if key not in lesson.cache:
+        params = {
+            "max_bin": max_bin,
+            "feature_pre_filter": False,
+            "data_random_seed": 0,
+            "verbosity": -1,
+            "bin_construct_sample_cnt": 30_000,
+        }
+        X, y, weights = lesson.train
+        categories = np.flatnonzero(lesson.levels).tolist()
+        weight = weights if np.ptp(weights) else None
+        train_set = lightgbm.Dataset(
+            X,
+            y,
+            weight=weight,
+            categorical_feature=categories,
+            params=params | {"num_threads": lesson.threads},
+        ).construct()
+        valid_set = (
+            lesson.valid
+            and train_set.create_valid(lesson.valid.X, lesson.valid.y, params=train_set.params).construct()
+        )
+        lesson.cache[key] = train_set, valid_set
+    return lesson.cache[key]
+
+
+def _freeze(text: str, n_columns: int, width: int, link: str) -> Trees:
+    """From the text format, which lists each tree's splits and its leaves apart."""
+    lines: dict[str, list[str]] = {}
+    for line in text[text.index("Tree=0") : text.index("end of trees")].split("\n"):
+        name, _, values = line.partition("=")
+        lines.setdefault(name, []).append(values)
+
+    def read(name: str, dtype: type = np.int64) -> np.ndarray:
+        return np.array(" ".join(lines.get(name, [])).split(), dtype)
+
+    n_splits = read("num_leaves") - 1
+    sizes = 2 * n_splits + 1
+    tree = np.repeat(np.arange(len(sizes)), n_splits)
+    is_split = np.arange(sizes.sum()) < np.repeat(sizes.cumsum() - n_splits - 1, sizes)
+
+    def per_node(per_split: np.ndarray, at_leaves: float = 0) -> np.ndarray:
+        values = np.full(len(is_split), at_leaves, per_split.dtype)
+        values[is_split] = per_split
+        return values
+
+    left, right = (
+        np.where(child < 0, n_splits[tree] + ~child, child)
+        for child in (read("left_child"), read("right_child"))
+    )
+    kind, threshold = read("decision_type"), read("threshold", np.float64)
+    by_category, saw_gaps = kind & 1 == 1, kind >> 2 == 2
+    # A column that had no gaps in training reads a gap as zero.
+    gaps_go_right = by_category | np.where(saw_gaps, kind & 2 == 0, threshold < 0)
+    value = np.zeros((len(is_split), 1))
+    value[~is_split, 0] = read("leaf_value", np.float64)
+    going_right = _codes_going_right(
+        read("cat_boundaries"),
+        read("cat_threshold", np.uint32),
+        read("num_cat"),
+        tree[by_category],
+        threshold[by_category],
+    )
+    nodes = Nodes(
+        sizes,
+        per_node(left, -1),
+        per_node(right, -1),
+        per_node(read("split_feature")),
+        per_node(threshold),
+        per_node(gaps_go_right),
+        value,
+        np.flatnonzero(per_node(by_category)),
+        going_right,
+    )
+    return freeze(nodes, n_columns, np.zeros(width), link)
+
+
+def _codes_going_right(
+    boundaries: np.ndarray, words: np.ndarray, per_tree: np.ndarray, tree: np.ndarray, number: np.ndarray
+) -> np.ndarray:
+    """Each category split is a run of 32-bit words, with a bit set for each code that goes left."""
+    lengths = np.diff(boundaries)
+    lengths = lengths[lengths > 0]  # each tree's boundaries start again from zero
+    sets = np.zeros((len(lengths), CODES // 32), "<u4")
+    sets[np.arange(CODES // 32) < lengths[:, None]] = words
+    going_left = np.unpackbits(sets.view(np.uint8), axis=1, bitorder="little")
+    return going_left[(per_tree.cumsum() - per_tree)[tree] + number.astype(int)] == 0

@@ -1,0 +1,73 @@
+"""Stopping early, and stopping in time."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from automl_ens.learners.lesson import Lesson
+
+MAX_ROUNDS = 10_000
+_GROWTH = 1.15
+_LEFT_FOR_FREEZING = 0.12  # of the time allowed
+
+T = TypeVar("T")
+
+
+def checkpoints(last: int) -> list[int]:
+    """The rounds at which boosters are looked at. All folds share them, so that they can be compared."""
+    rounds = [1]
+    while rounds[-1] < last:
+        rounds.append(math.ceil(rounds[-1] * _GROWTH))
+    return [*rounds[:-1], last]
+
+
+def stops_early(lesson: Lesson, step_name: str) -> bool:
+    """A number of rounds set by the user is exact, unless a patience comes with it."""
+    patient = lesson.params.get("early_stopping_rounds") or lesson.params.get("early_stopping")
+    return lesson.valid is not None and (step_name not in lesson.params or bool(patient))
+
+
+def boost(
+    lesson: Lesson, add_round: Callable[[int], object], predict_valid: Callable[[], np.ndarray]
+) -> tuple[list[int], bool]:
+    """Add rounds until the validation loss stops falling. Gives the rounds to choose from, and whether time ran out."""
+    early, patience = stops_early(lesson, "n_estimators"), lesson.params.get("early_stopping_rounds")
+    deadline = time.monotonic() + lesson.time_left() * (1 - _LEFT_FOR_FREEZING)
+    done, best, best_loss, late = 0, 0, math.inf, False
+    last = lesson.steps or lesson.params.get("n_estimators", MAX_ROUNDS)
+    for checkpoint in checkpoints(last):
+        while done < checkpoint and not late:
+            add_round(done)
+            done += 1
+            late = time.monotonic() > deadline and done < last
+        if early and (loss := lesson.validation_loss(predict_valid())) < best_loss * (1 - 1e-4) - 1e-7:
+            best, best_loss = done, loss
+        if late or (early and done - best >= (patience or 15 + 0.25 * best)):
+            break
+    return checkpoints(done) if early else [done], late
+
+
+def affordable(
+    lesson: Lesson,
+    fit: Callable[[int], T],
+    wanted: int,
+    pilot: int,
+    exponent: float = 1,
+    finished: Callable[[T], bool] = lambda model: False,
+) -> tuple[T, bool]:
+    """For a library with no way to stop it: `fit(wanted)`, or as much as timing smaller fits says there is time for."""
+    if math.isinf(lesson.deadline):
+        return fit(wanted), False
+    amount = wanted if wanted < 2 * pilot else pilot
+    while True:
+        started = time.monotonic()
+        model = fit(amount)
+        room = (0.8 * max(lesson.time_left(), 0) / (time.monotonic() - started + 1e-6)) ** (1 / exponent)
+        if amount == wanted or finished(model):
+            return model, False
+        if room < min(1.5, wanted / amount):
+            return model, True
+        amount = min(wanted, int(amount * room))

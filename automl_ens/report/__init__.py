@@ -1,0 +1,1 @@
+"""What the user sees: progress while a search runs, and the HTML report after it."""

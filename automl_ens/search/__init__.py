@@ -1,0 +1,1 @@
+"""The orchestrator: what to try next, the clock, pruning, and the run folder."""

@@ -1,0 +1,173 @@
+"""When trials start and how large they are: against the clock, or by count and repeatably."""
+
+import math
+from typing import Protocol
+
+from automl_ens.base.clock import Throttle
+from automl_ens.learners.folds import FoldResult
+from automl_ens.model.findings import Trial
+from automl_ens.search.attempts import Attempt
+from automl_ens.search.costs import Costs, Plan
+from automl_ens.search.ledger import Ledger
+from automl_ens.search.proposals import Proposal, Proposer
+
+_BATCH = 8
+# Shares of all the time, for one trial.
+_FIRST_SHARE, _FAIR_SHARE, _MOST_SHARE, _USERS_SHARE = 0.1, 0.1, 0.3, 0.6
+_MEMBERS_BEFORE_WHOLE_TABLES_ONLY = 3
+_SHORTEST_FOLD = 0.02
+_PROPOSALS_LOOKED_AT = 100
+
+
+class Pace(Protocol):
+    def next_trial(self, room: float, slots: int) -> tuple[int, Plan] | None:
+        """A number and a plan whose folds take at most `room` seconds each; None if there is none for now."""
+
+    def fold_done(self, attempt: Attempt, result: FoldResult) -> None: ...
+
+    def trial_done(self, attempt: Attempt, trial: Trial) -> None: ...
+
+    def end(self) -> float:
+        """The time on the run's clock at which the search must be over."""
+
+
+class ByCount:
+    """Trials go in batches, and a batch knows only those before it. So timing cannot change the model."""
+
+    def __init__(self, ledger: Ledger, proposer: Proposer, costs: Costs, max_trials: int) -> None:
+        self._ledger, self._proposer, self._costs, self._max_trials = ledger, proposer, costs, max_trials
+        self._done = {trial.number: trial for trial in ledger.trials}
+        self._batch: list[int] = []
+        self._start = 0
+        self._planned: list[tuple[int, Plan]] = []
+
+    def next_trial(self, room: float, slots: int) -> tuple[int, Plan] | None:
+        while not self._planned and all(number in self._done for number in self._batch):
+            if (
+                len(self._done) >= self._max_trials
+                or len(self._batch) not in (0, _BATCH)
+                or (self._start and not self._batch)
+            ):
+                return None
+            self._plan_batch()
+        return self._planned.pop(0) if self._planned else None
+
+    def _plan_batch(self) -> None:
+        for number in self._batch:
+            self._proposer.learn(self._done[number])
+        numbers = range(self._start, self._start + _BATCH)
+        if any(number not in self._done for number in numbers):
+            self._ledger.refresh(before=self._start)
+        self._batch, self._start = [], numbers.stop
+        for number in numbers:
+            if trial := self._done.get(number):
+                self._proposer.started(trial.family, trial.point, trial.expected_seconds)
+            elif len(self._done) + len(self._planned) >= self._max_trials:
+                continue
+            elif proposal := next(self._proposer.proposals(number, self._ledger.pool.shares), None):
+                plan = self._costs.as_proposed(proposal)
+                self._proposer.started(proposal.space.name, proposal.point, plan.expected_seconds)
+                self._planned.append((number, plan))
+            else:
+                continue
+            self._batch.append(number)
+
+    def fold_done(self, attempt: Attempt, result: FoldResult) -> None:
+        pass
+
+    def trial_done(self, attempt: Attempt, trial: Trial) -> None:
+        self._done[trial.number] = trial
+
+    def end(self) -> float:
+        return math.inf
+
+
+class ByClock:
+    """Costs are measured, every result is used at once, and trials are sized to the time."""
+
+    def __init__(
+        self, ledger: Ledger, proposer: Proposer, costs: Costs, budget: float, max_trials: int | None
+    ) -> None:
+        self._ledger, self._proposer, self._costs, self._budget = ledger, proposer, costs, budget
+        self._trials_left = (max_trials or math.inf) - len(ledger.trials)
+        self._number = 1 + max((trial.number for trial in ledger.trials), default=-1)
+        self._n_folds = len(ledger.problem.goal.splits.folds)
+        self._refreshes = Throttle(ledger.clock, share=0.06)
+        self._slots, self._under_way = 1, 0
+        self._fold_seconds = {trial.number: trial.seconds / self._n_folds for trial in ledger.trials}
+        self._retrains = ledger.problem.goal.splits.leaves_rows_unlearned()
+        for trial in ledger.trials:
+            proposer.started(trial.family, trial.point, trial.seconds)
+            proposer.learn(trial)
+            costs.observe(trial.family, trial.slowness)
+        with self._refreshes.timing():
+            ledger.refresh()
+
+    def next_trial(self, room: float, slots: int) -> tuple[int, Plan] | None:
+        self._slots = slots
+        if self._trials_left <= 0 or room < _SHORTEST_FOLD:
+            return None
+        for rank, proposal in enumerate(self._proposer.proposals(self._number, self._ledger.pool.shares)):
+            if plan := self._fitted(proposal, room):
+                self._proposer.started(
+                    proposal.space.name, proposal.point, plan.likely_seconds * self._n_folds
+                )
+                self._number, self._trials_left, self._under_way = (
+                    self._number + 1,
+                    self._trials_left - 1,
+                    self._under_way + 1,
+                )
+                return self._number - 1, plan
+            if rank > _PROPOSALS_LOOKED_AT:
+                break
+        return None
+
+    def _fitted(self, proposal: Proposal, room: float) -> Plan | None:
+        whole = self._budget * min(1, self._slots / self._n_folds)  # per fold, if one trial had all the time
+        if proposal.space.pinned or proposal.space.runs_users_code:
+            plan = self._costs.within(proposal, _FAIR_SHARE * whole, room, may_sample=False)
+            if (
+                plan is None
+                and not self._ledger.pool.candidates
+                and not self._under_way
+                and not self._ledger.trials
+            ):
+                plan = self._costs.as_proposed(
+                    proposal
+                )  # the estimate may be wrong, and nothing else has been tried
+            return plan and plan.allowed(min(room, max(_USERS_SHARE * whole, 2 * plan.likely_seconds)))
+        members = len(self._ledger.pool.candidates) + self._under_way
+        fair, most = (_FAIR_SHARE, _MOST_SHARE) if members else (_FIRST_SHARE, _MOST_SHARE)
+        return self._costs.within(
+            proposal,
+            fair * whole,
+            min(room, most * whole),
+            may_sample=members < _MEMBERS_BEFORE_WHOLE_TABLES_ONLY,
+        )
+
+    def fold_done(self, attempt: Attempt, result: FoldResult) -> None:
+        self._costs.observe(attempt.family, attempt.slowness(result))
+
+    def trial_done(self, attempt: Attempt, trial: Trial) -> None:
+        self._under_way -= 1
+        self._fold_seconds[trial.number] = trial.seconds / self._n_folds
+        self._proposer.charge(trial.family, trial.seconds - attempt.plan.likely_seconds * self._n_folds)
+        self._proposer.learn(trial)
+        if trial.error:
+            self._costs.observe(trial.family, trial.slowness)
+        if self._refreshes.is_due():
+            with self._refreshes.timing():
+                self._ledger.refresh()
+
+    def end(self) -> float:
+        """The final stack is fitted once per fold and once more; then its members may be trained again."""
+        pool = self._ledger.pool
+        stacking = 0.05 + 8 * self._refreshes.typical + 1e-6 * len(pool.rows) * pool.problem.goal.target.width
+        if pool.problem.metric.custom:
+            stacking += 2.0 + 1e-4 * min(len(pool.rows), 60_000)
+        retraining = 0.0
+        if self._retrains:
+            growth = 1.3 * len(pool.problem.truth) / self._costs.rows
+            each = [growth * self._fold_seconds[number] for number in pool.weights] or [0.0]
+            retraining = 0.2 + sum(each) / self._slots + max(each)
+        return self._budget - min(stacking + retraining, 0.5 * self._budget)

@@ -1,0 +1,167 @@
+"""What to try next: the portfolio, then Optuna, with time going to the families that the ensemble uses."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial
+
+import search_spaces
+from automl_ens.base.fingerprint import fingerprint
+from automl_ens.learners import Params
+from automl_ens.model.findings import FAILED, Trial
+from automl_ens.problem.metrics import Metric
+from automl_ens.search.spaces import Space
+from automl_ens.search.studies import as_optuna_trial, quiet_optuna
+
+_OPENING = 6  # portfolio entries that run before the ensemble has a say
+_TRUST_IN_PORTFOLIO = 0.3  # against a family's share of the ensemble
+_IDLE_SHARE = 0.015  # of the time, for a family that the ensemble does not use
+_FAILURES_ALLOWED = 10  # of a family that has never worked
+_BEST_REMEMBERED, _LATEST_REMEMBERED = 20, 40  # so that a proposal costs the same all night
+
+
+@dataclass(frozen=True)
+class Proposal:
+    space: Space
+    params: Params
+
+    @property
+    def point(self) -> str:
+        return fingerprint(repr([self.space.name, *sorted(self.params.items())]))
+
+
+@dataclass
+class _History:
+    """Of one family."""
+
+    started: int = 0
+    microseconds: int = 0  # whole numbers add up alike in any order
+    failures: int = 0
+    best: list[FrozenTrial] = field(default_factory=list)
+    latest: list[FrozenTrial] = field(default_factory=list)
+
+
+class Proposer:
+    """Proposals depend only on the seed and on what it was told, so a resumed search makes the same ones."""
+
+    def __init__(
+        self,
+        spaces: list[Space],
+        metric: Metric,
+        seed: int,
+        *,
+        has_words: bool,
+        skewed: bool,
+        all_first: bool,
+    ) -> None:
+        """`all_first` gives every family a trial before any gets a second."""
+        self._spaces, self._metric, self._seed = {space.name: space for space in spaces}, metric, seed
+        self._unless_skewed: Params = {} if skewed else {"log_target": False}
+        self._histories = {name: _History() for name in self._spaces}
+        self._all_first = all_first
+        self._taken: set[str] = set()
+        self._starts = {proposal.point: proposal for proposal in self._starting_points(has_words)}
+
+    def _starting_points(self, has_words: bool) -> Iterator[Proposal]:
+        entries = search_spaces.portfolio()
+        if has_words:  # a linear model on words is then often the best member of all
+            entries.insert(1, {"family": "linear", "params": {}})
+        entries += [{"family": space.learner, "params": {}} for space in self._spaces.values()]
+        for rank, entry in enumerate(entries):
+            for space in self._spaces.values():
+                if space.learner == entry["family"] and not space.is_grid:
+                    known = {
+                        name: entry["params"].get(name, default) for name, default in space.defaults.items()
+                    }
+                    yield self._proposal(space, self._sample(space, known, rank, []))
+
+    def _proposal(self, space: Space, params: Params) -> Proposal:
+        return Proposal(
+            space,
+            params | {k: v for k, v in self._unless_skewed.items() if k in params.keys() - space.pinned},
+        )
+
+    def started(self, family: str, point: str, seconds: float) -> None:
+        self._taken.add(point)
+        self._starts.pop(point, None)
+        self._histories[family].started += 1
+        self.charge(family, seconds)
+
+    def charge(self, family: str, seconds: float) -> None:
+        self._histories[family].microseconds += round(1e6 * seconds)
+
+    def learn(self, trial: Trial) -> None:
+        history, space = self._histories[trial.family], self._spaces[trial.family]
+        history.failures += trial.state == FAILED
+        # The loss is less noisy than a metric, but only the user's own metric knows what it wants.
+        error = self._metric.error(trial.score) if self._metric.custom else trial.loss
+        told = as_optuna_trial(trial, space.distributions, error if math.isfinite(error) else math.inf)
+        history.latest = [*history.latest[1 - _LATEST_REMEMBERED :], told]
+        history.best = sorted([*history.best, told], key=lambda past: past.values[0])[:_BEST_REMEMBERED]
+
+    def proposals(self, number: int, shares: Mapping[str, float]) -> Iterator[Proposal]:
+        """In order of preference. `shares` gives each family's weight in the ensemble."""
+        alive = [
+            space for space in self._spaces.values() if not self._is_hopeless(self._histories[space.name])
+        ]
+        starts = [start for start in self._starts.values() if any(start.space is space for space in alive)]
+        if number >= _OPENING:
+            ranks = {
+                id(start): (_OPENING + rank) / (_TRUST_IN_PORTFOLIO + shares.get(start.space.name, 0))
+                for rank, start in enumerate(starts)
+            }
+            starts.sort(key=lambda start: ranks[id(start)])
+        if self._all_first:
+            yield from (start for start in starts if not self._histories[start.space.name].started)
+        grids = sorted(
+            (space for space in alive if space.is_grid), key=lambda space: self._histories[space.name].started
+        )
+        yield from self._suggestions(
+            [grid for grid in grids if not self._histories[grid.name].started], number
+        )
+        # Every point of a grid is wanted, but other families get every other turn.
+        yield from self._suggestions(grids if number % 2 else [], number)
+        yield from starts
+        alive.sort(key=lambda space: self._due(space.name, shares))
+        yield from self._suggestions([*(space for space in alive if not space.is_grid), *grids], number)
+
+    def _is_hopeless(self, history: _History) -> bool:
+        return history.failures >= _FAILURES_ALLOWED and history.best[0].value == math.inf
+
+    def _due(self, family: str, shares: Mapping[str, float]) -> float:
+        """Lower is sooner. A cheap trial also counts as a trial, or cheap families would flood the pool."""
+        history, histories = self._histories[family], self._histories.values()
+        typical = sum(other.microseconds for other in histories) / max(
+            1, sum(other.started for other in histories)
+        )
+        return (history.microseconds + 0.3 * typical * history.started) / (
+            _IDLE_SHARE + shares.get(family, 0)
+        )
+
+    def _suggestions(self, spaces: list[Space], number: int) -> Iterator[Proposal]:
+        for space in spaces:
+            history = self._histories[space.name]
+            if not space.is_grid:
+                past = list({id(trial): trial for trial in (*history.best, *history.latest)}.values())
+                proposal = self._proposal(space, self._sample(space, {}, 1_000 + number, past))
+                if proposal.point not in self._taken:
+                    yield proposal
+                    continue
+            points = space.points or []
+            skipped = history.started if space.is_grid else 0  # grids run in order, so look there first
+            rest = (self._proposal(space, params) for params in (*points[skipped:], *points[:skipped]))
+            if untried := next((proposal for proposal in rest if proposal.point not in self._taken), None):
+                yield untried
+
+    def _sample(self, space: Space, known: Params, salt: int, past: list[FrozenTrial]) -> Params:
+        wanted = {name: spread for name, spread in space.distributions.items() if name not in known}
+        if not wanted:
+            return space.fixed | known
+        seed = int(np.random.SeedSequence([self._seed, salt]).generate_state(1)[0])
+        with quiet_optuna():
+            study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5))
+            study.add_trials(past)
+            return space.fixed | known | study.ask(wanted).params

@@ -1,0 +1,108 @@
+"""Local processes: one loky executor per slot, so that a crash or a hang costs one fold."""
+
+import os
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import joblib
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from automl_ens.base.machine import free_memory
+from automl_ens.workers import Failure, Slot
+from automl_ens.workers.jobs import load_libraries
+from automl_ens.workers.process import run_shared, settle_in
+
+if TYPE_CHECKING:
+    from automl_ens.features.table import Table
+    from automl_ens.learners.folds import FoldResult, Job
+    from automl_ens.problem.goal import Goal
+
+_BYTES_PER_WORKER, _BYTES_PER_CELL = 400e6, 20
+_CACHE_BYTES = 300e6
+_FAILED_STARTS_ALLOWED = 4
+_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1") | {
+    # Otherwise glibc hands every large temporary array back to the system, and faults it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
+
+
+def affordable_workers(cores: int, cells: int) -> int:
+    return max(1, min(cores, int(free_memory() / (_BYTES_PER_WORKER + _BYTES_PER_CELL * cells))))
+
+
+class LocalWorkers:
+    """They start at once, and import their libraries while the parent reads the columns."""
+
+    shares_cores = True
+
+    def __init__(self, count: int, threads: int, learners: Collection[str], scratch: Path) -> None:
+        self.threads = threads
+        self._learners, self._path = learners, scratch / "table.joblib"
+        self._executors: dict[Slot, ProcessPoolExecutor] = {}
+        self._starting: dict[Slot, Future[None]] = {}
+        self._running: dict[Slot, Future[Any]] = {}
+        self._failed_starts = 0
+        for slot in range(count):
+            self._start(slot)
+
+    def _start(self, slot: Slot) -> None:
+        executor = ProcessPoolExecutor(1, initializer=settle_in, initargs=(os.getpid(),), env=_ENVIRONMENT)
+        self._executors[slot], self._starting[slot] = (
+            executor,
+            executor.submit(load_libraries, self._learners),
+        )
+
+    def share(self, table: "Table", goal: "Goal") -> None:
+        joblib.dump((table, goal), self._path)
+
+    def slots(self) -> list[Slot]:
+        return [slot for slot in self._executors if slot not in self._starting]
+
+    def submit(self, slot: Slot, job: "Job") -> None:
+        try:
+            self._running[slot] = self._executors[slot].submit(run_shared, str(self._path), _CACHE_BYTES, job)
+        except BrokenProcessPool:  # it died while idle, which is no fault of this job
+            self._restart(slot)
+            del self._starting[slot]
+            self.submit(slot, job)
+
+    def collect(self, timeout: float) -> "dict[Slot, FoldResult | Failure]":
+        wait([*self._starting.values(), *self._running.values()], timeout, FIRST_COMPLETED)
+        for slot in [slot for slot, future in self._starting.items() if future.done()]:
+            self._finish_starting(slot)
+        return {slot: self._outcome(slot) for slot, future in list(self._running.items()) if future.done()}
+
+    def _finish_starting(self, slot: Slot) -> None:
+        try:
+            self._starting.pop(slot).result()
+            self._failed_starts = 0
+        except BrokenProcessPool as error:
+            self._failed_starts += 1
+            if self._failed_starts > _FAILED_STARTS_ALLOWED * len(self._executors):
+                raise RuntimeError(f"Worker processes keep dying as they start: {error}") from error
+            self._restart(slot)
+
+    def _outcome(self, slot: Slot) -> "FoldResult | Failure":
+        try:
+            return self._running.pop(slot).result()
+        except BrokenProcessPool as error:
+            self._restart(slot)
+            return Failure(error, died=True)
+        except Exception as error:  # the job or its result could not be pickled
+            return Failure(error)
+
+    def abandon(self, slot: Slot) -> None:
+        del self._running[slot]
+        self._restart(slot)
+
+    def _restart(self, slot: Slot) -> None:
+        self._executors[slot].shutdown(kill_workers=True)
+        self._start(slot)
+
+    def close(self) -> None:
+        while self._executors:
+            self._executors.popitem()[1].shutdown(kill_workers=True)
+        self._path.unlink(missing_ok=True)

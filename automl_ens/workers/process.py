@@ -1,0 +1,58 @@
+"""What runs inside a local worker process."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from functools import cache
+from typing import TYPE_CHECKING
+
+from automl_ens.base.signals import STOP_SIGNALS
+
+if TYPE_CHECKING:
+    from automl_ens.learners.folds import FoldResult, Job, Workbench
+    from automl_ens.workers import Failure
+
+_SECONDS_BETWEEN_LOOKS = 0.3
+
+
+def settle_in(parent: int) -> None:
+    """Leave stopping to the parent, keep quiet, and end when the parent does."""
+    from joblib.externals.loky import process_executor
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    with open(os.devnull, "w") as nowhere:
+        for stream in (1, 2):
+            os.dup2(nowhere.fileno(), stream)
+    # Our cache is bounded, but loky would take it for a leak and replace the worker.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def _follow(parent: int) -> None:
+    import psutil
+
+    try:
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+    finally:
+        os._exit(1)
+
+
+@cache
+def _workbench(path: str, cache_bytes: float) -> "Workbench":
+    import joblib
+
+    from automl_ens.learners.folds import Workbench
+
+    table, goal = joblib.load(path, mmap_mode="r")
+    return Workbench(table, goal, cache_bytes)
+
+
+def run_shared(path: str, cache_bytes: float, job: "Job") -> "FoldResult | Failure":
+    from automl_ens.workers.jobs import attempt
+
+    return attempt(_workbench(path, cache_bytes), job)
