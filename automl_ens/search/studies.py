@@ -55,7 +55,7 @@ def _holds(distribution: BaseDistribution, params: Mapping[str, Any], name: str)
 
 
 def studies_of(findings: Findings) -> dict[str, optuna.Study]:
-    """A study per family that was tried. Each trial's `number` attribute is its place on the leaderboard's `trial`."""
+    """A study per family that was tried. The user attribute `number` is the leaderboard's `trial`."""
     studies: dict[str, optuna.Study] = {}
     spaces = {
         family: {name: json_to_distribution(text) for name, text in space.items()}
@@ -68,6 +68,6 @@ def studies_of(findings: Findings) -> dict[str, optuna.Study]:
                     study_name=trial.family, direction=direction(findings.greater_is_better)
                 )
             studies[trial.family].add_trial(
-                as_optuna_trial(trial, spaces.get(trial.family, {}), trial.score, trial=trial.number)
+                as_optuna_trial(trial, spaces.get(trial.family, {}), trial.score, number=trial.number)
             )
     return studies

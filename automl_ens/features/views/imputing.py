@@ -1,4 +1,4 @@
-"""Filling the gaps in numbers, with an indicator of where they were."""
+"""Filling gaps, with an indicator of where they were."""
 
 import numpy as np
 
@@ -11,14 +11,12 @@ _MAX_PREDICTORS = 200
 
 @stored
 class Fill:
-    numbers: np.ndarray
     fillers: np.ndarray
-    flagged: np.ndarray  # the columns that had gaps in training
+    flagged: np.ndarray  # the numbers that had gaps in training
 
     def apply(self, X: np.ndarray, table: Table) -> np.ndarray:
-        filled, values = appended(X, np.isnan(X[:, self.flagged])), X[:, self.numbers]
-        filled[:, self.numbers] = np.where(np.isnan(values), self.fillers, values)
-        return filled
+        gaps = np.isnan(X)
+        return appended(np.where(gaps, self.fillers, X), gaps[:, self.flagged])
 
 
 @stored
@@ -42,16 +40,18 @@ def imputed(draft: Draft, method: str, predictors: int) -> Draft:
     gappy = np.isnan(draft.X).any(axis=0)
     numbers, flagged = np.flatnonzero(draft.levels == 0), np.flatnonzero(gappy & (draft.levels == 0))
     sample = sample_of(draft.X)
-    fillers = [_filler(x[~np.isnan(x)], method) for x in sample[:, numbers].T]
+    fillers = [_filler(x[~np.isnan(x)], method, levels) for x, levels in zip(sample.T, draft.levels, strict=True)]
     origins = np.r_[np.arange(len(draft.levels)), flagged]
-    filled = draft.changed(Fill(numbers, np.array(fillers, np.float32), flagged), origins=origins)
+    filled = draft.changed(Fill(np.array(fillers, np.float32), flagged), origins=origins)
     if method != "predict" or not len(flagged) or len(numbers) < 2:
         return filled
     allowed = numbers[: min(predictors, _MAX_PREDICTORS)]
     return filled.changed(_regression(sample_of(filled.X), sample, flagged, allowed))
 
 
-def _filler(present: np.ndarray, method: str) -> float:
+def _filler(present: np.ndarray, method: str, levels: int) -> float:
+    if levels and method != "most_frequent":
+        return levels  # a level of its own
     if method == "constant" or not len(present):
         return 0.0
     if method == "most_frequent":
