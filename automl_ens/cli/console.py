@@ -1,17 +1,42 @@
 """What the commands tell the user. It all goes to stderr, which leaves stdout to tables."""
 
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
+from typing import Any, TextIO, cast
 
 import click
 
 _NAMES_SHOWN = 12
 
 
+class _Preface:
+    """Stands in for stderr, and keeps notes back until something else is written."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.held: list[str] | None = []
+
+    def write(self, text: str) -> int:
+        held, self.held = self.held or [], None
+        return self._stream.write("".join(held) + text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def notes_held() -> Iterator[None]:
+    """Show notes only once the search speaks or the command succeeds, so that a refusal stands alone."""
+    preface = _Preface(sys.stderr)
+    with redirect_stderr(cast(TextIO, preface)):
+        yield
+    _write("".join(preface.held or []))
+
+
 def say(message: str) -> None:
     """A decision or a step, which --quiet hides."""
-    context = click.get_current_context(silent=True)
-    if not (context and context.params.get("quiet")):
+    if not _is_quiet():
         _show(message)
 
 
@@ -38,6 +63,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _is_quiet() -> bool:
+    context = click.get_current_context(silent=True)
+    return bool(context and context.params.get("quiet"))
+
+
 def _show(message: str) -> None:
-    with suppress(OSError):  # a closed terminal must not cost the results
-        click.echo(message, err=True)
+    if isinstance(sys.stderr, _Preface) and sys.stderr.held is not None and not _is_quiet():
+        sys.stderr.held.append(f"{message}\n")
+    else:
+        _write(f"{message}\n")
+
+
+def _write(text: str) -> None:
+    with suppress(OSError, AttributeError):  # a closed terminal must not cost the results
+        sys.stderr.write(text)

@@ -21,8 +21,10 @@ STDOUT = Path("-")
 _NOT_WRITTEN = (*WORKBOOKS, ".bz2", ".xz")
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
-    """Refuse now what could not be written later. `outputs` holds the paths by flag."""
+def check_outputs(
+    outputs: Mapping[str, Path | None], inputs: Iterable[Path], coming: Path | None = None
+) -> None:
+    """Refuse now what could not be written later. `outputs` go by flag; `coming` is the run folder."""
     taken = dict.fromkeys(inputs, "an input")
     for flag, path in outputs.items():
         if path is None:
@@ -31,7 +33,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path]) ->
             if _same_file(path, other):
                 raise ValueError(f"{flag} {path} would overwrite {role}. Choose another path.")
         taken[path] = f"the output of {flag}"
-        if path != STDOUT and (obstacle := _obstacle(path)):
+        if path != STDOUT and (obstacle := _obstacle(path, coming)):
             raise ValueError(f"Cannot write {flag} {path}: {obstacle}.")
 
 
@@ -39,14 +41,16 @@ def _same_file(one: Path, other: Path) -> bool:
     return one.samefile(other) if one.exists() and other.exists() else one.resolve() == other.resolve()
 
 
-def _obstacle(path: Path) -> str | None:
+def _obstacle(path: Path, coming: Path | None) -> str | None:
     folder = path.resolve().parent
     if path.suffix.lower() in _NOT_WRITTEN:
         return "tables are written as .csv, .tsv, .parquet, .gz or .zip"
     if path.exists() and not path.is_file():
         return "it is a folder or a device; name a file, or - for standard output"
+    if coming and path.resolve() == coming.resolve():
+        return "it is the run folder"
     if not folder.is_dir():
-        return f"there is no folder {folder}"
+        return None if coming and coming.resolve().is_relative_to(folder) else f"there is no folder {folder}"
     if not os.access(folder, os.W_OK | os.X_OK) or (path.exists() and not os.access(path, os.W_OK)):
         return "permission denied"
     return None
