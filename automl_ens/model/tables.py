@@ -1,12 +1,15 @@
 """The findings in the shapes that users work with."""
 
-from typing import Any
+import math
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
+from automl_ens.features.schema import Schema
+from automl_ens.features.table import Table
 from automl_ens.model.file import Fitted
-from automl_ens.model.findings import COMPLETE, PRUNED, Findings, Trial, Validation
+from automl_ens.model.findings import COMPLETE, PRUNED, Findings, Sample, Trial, Validation
 from automl_ens.problem.target import Target
 
 
@@ -32,6 +35,20 @@ def member_shares(fitted: Fitted) -> dict[int, float]:
     return {member.trial: float(share) for member, share in zip(fitted.model.members, shares, strict=True)}
 
 
+def family_shares(fitted: Fitted) -> dict[str, float]:
+    """The largest first."""
+    shares, totals = member_shares(fitted), dict[str, float]()
+    for member in fitted.model.members:
+        totals[member.family] = totals.get(member.family, 0) + shares[member.trial]
+    return dict(sorted(totals.items(), key=lambda item: -item[1]))
+
+
+def spread(scores: Iterable[float]) -> float:
+    """The standard deviation of those that are defined."""
+    finite = list(filter(math.isfinite, scores))
+    return float(np.std(finite, ddof=1)) if len(finite) > 1 else math.nan
+
+
 def leaderboard(fitted: Fitted) -> pd.DataFrame:
     shares = member_shares(fitted)
     rows = [
@@ -39,9 +56,7 @@ def leaderboard(fitted: Fitted) -> pd.DataFrame:
             "trial": trial.number,
             "family": trial.family,
             "score": trial.score,
-            "score_std": pd.Series(trial.fold_scores, dtype=float).std()
-            if trial.state == COMPLETE
-            else np.nan,
+            "score_std": spread(trial.fold_scores),
             "weight": shares.get(trial.number, 0.0),
             "state": trial.state,
             "seconds": trial.seconds,
@@ -62,9 +77,13 @@ def best_trials(findings: Findings) -> dict[str, Trial]:
     return best
 
 
-def in_input_order(prediction: Any, validation: Validation, target: Target) -> np.ndarray:
+def in_input_order(prediction: np.ndarray, validation: Validation, target: Target) -> np.ndarray:
     """Out-of-fold predictions as users see them, with NaN for rows that were never validated."""
     presented = target.present(prediction)
     full = np.full((validation.n_rows, *presented.shape[1:]), np.nan)
     full[validation.rows] = presented
     return full
+
+
+def sample_table(sample: Sample, schema: Schema) -> Table:
+    return Table(sample.values, schema.levels, schema.sources, sample.words)
