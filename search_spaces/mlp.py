@@ -7,13 +7,13 @@ from search_spaces._data import DENSE_VIEWS, data_space
 
 DEFAULTS = {
     "view": "dense",
-    "width": 128,
-    "depth": 2,
-    "learning_rate": 0.01,
+    "width": 64,
+    "depth": 3,
+    "learning_rate": 0.02,
     "dropout": 0.1,
-    "weight_decay": 0.05,
-    "frequency": 1.0,
-    "max_steps": 800,
+    "weight_decay": 1.0,
+    "frequency": 2.0,
+    "max_steps": 500,
 }
 
 
@@ -21,9 +21,9 @@ def space(classification: bool) -> Space:
     return data_space(DENSE_VIEWS, classification) | {
         "width": CategoricalDistribution([64, 128, 256]),
         "depth": IntDistribution(1, 4),
-        "learning_rate": FloatDistribution(0.002, 0.05, log=True),
+        "learning_rate": FloatDistribution(0.004, 0.08, log=True),
         "dropout": FloatDistribution(0.0, 0.4),
-        "weight_decay": FloatDistribution(0.001, 1, log=True),
-        "frequency": FloatDistribution(0.1, 10, log=True),
+        "weight_decay": FloatDistribution(0.05, 5, log=True),
+        "frequency": FloatDistribution(0.1, 20, log=True),
         "max_steps": IntDistribution(100, 8000, log=True),
     }

@@ -7,9 +7,9 @@ import numpy as np
 
 from automl_ens.learners.lesson import Examples, Lesson, Size, Trained
 from automl_ens.learners.pacing import MAX_ROUNDS, affordable, checkpoints, stops_early
-from automl_ens.predictors.freezing import CODES, Nodes, freeze
+from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import link_for
-from automl_ens.predictors.trees import Trees
+from automl_ens.predictors.trees import CODES, Trees
 
 SHORTCUTS = {"learning_rate": 0.3}
 

@@ -1,5 +1,6 @@
 """LightGBM."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -7,12 +8,17 @@ import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
 from automl_ens.learners.pacing import boost, stops_early
-from automl_ens.predictors.freezing import CODES, Nodes, freeze
+from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import LINKS, link_for
-from automl_ens.predictors.trees import Trees
+from automl_ens.predictors.trees import CODES, Trees
 
 SHORTCUTS = {"learning_rate": 0.25}
-_NATIVE = "extra_trees max_bin cat_smooth cat_l2 min_data_per_group max_cat_to_onehot path_smooth feature_fraction_bynode max_delta_step scale_pos_weight is_unbalance alpha tweedie_variance_power early_stopping_rounds"
+# Beyond those that the scikit-learn wrapper names.
+_NATIVE = (
+    *("extra_trees", "max_bin", "path_smooth", "feature_fraction_bynode", "max_delta_step"),
+    *("cat_smooth", "cat_l2", "min_data_per_group", "max_cat_to_onehot"),
+    *("scale_pos_weight", "is_unbalance", "alpha", "tweedie_variance_power", "early_stopping_rounds"),
+)
 _LOG_LINKS = ("poisson", "gamma", "tweedie")
 _QUIET = {"verbosity": -1, "metric": "None", "deterministic": True, "force_col_wise": True}
 
@@ -21,7 +27,7 @@ def parameters(classification: bool) -> Collection[str]:
     from lightgbm import LGBMModel
 
     ours = {"boosting_type", "class_weight", "importance_type", "n_jobs", "subsample_for_bin"}
-    return {*LGBMModel().get_params(), *_NATIVE.split()} - ours
+    return {*LGBMModel().get_params(), *_NATIVE} - ours
 
 
 def cost(size: Size, params: dict[str, Any]) -> float:
@@ -122,13 +128,9 @@ def _datasets(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
 
 def _freeze(text: str, n_columns: int, width: int, link: str) -> Trees:
     """From the text format, which lists each tree's splits and its leaves apart."""
-    lines: dict[str, list[str]] = {}
-    for line in text[text.index("Tree=0") : text.index("end of trees")].split("\n"):
-        name, _, values = line.partition("=")
-        lines.setdefault(name, []).append(values)
 
     def read(name: str, dtype: type = np.int64) -> np.ndarray:
-        return np.array(" ".join(lines.get(name, [])).split(), dtype)
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.+)", text)), dtype, sep=" ")
 
     n_splits = read("num_leaves") - 1
     sizes = 2 * n_splits + 1

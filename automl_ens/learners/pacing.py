@@ -11,6 +11,7 @@ from automl_ens.learners.lesson import Lesson
 
 MAX_ROUNDS = 10_000
 _GROWTH = 1.15
+_REAL_GAIN = 5e-4  # of the loss
 _LEFT_FOR_FREEZING = 0.12  # of the time allowed
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ def boost(
             add_round(done)
             done += 1
             late = time.monotonic() > deadline and done < last
-        if early and (loss := lesson.validation_loss(predict_valid())) < best_loss * (1 - 1e-4) - 1e-7:
+        if early and (loss := lesson.validation_loss(predict_valid())) < best_loss * (1 - _REAL_GAIN) - 1e-7:
             best, best_loss = done, loss
         if late or (early and done - best >= (patience or 15 + 0.25 * best)):
             break

@@ -10,21 +10,24 @@ import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
 from automl_ens.learners.pacing import boost
-from automl_ens.predictors.freezing import CODES, Nodes, freeze
+from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import LINKS, link_for
-from automl_ens.predictors.trees import Trees
+from automl_ens.predictors.trees import CODES, Trees
 
 SHORTCUTS = {"learning_rate": 0.3}
-_OURS = "booster callbacks device enable_categorical eval_metric feature_types feature_weights importance_type missing multi_strategy n_jobs num_parallel_tree tree_method validate_parameters verbosity"
+# We set these ourselves, or could not freeze what they lead to.
+_OURS = {
+    *("booster", "tree_method", "multi_strategy", "num_parallel_tree", "device", "n_jobs", "verbosity"),
+    *("callbacks", "eval_metric", "importance_type", "validate_parameters"),
+    *("enable_categorical", "feature_types", "feature_weights", "missing"),
+}
 _LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
 
 
 def parameters(classification: bool) -> Collection[str]:
     from xgboost import XGBModel
 
-    return {*XGBModel().get_params(), "huber_slope", "quantile_alpha", "tweedie_variance_power"} - set(
-        _OURS.split()
-    )
+    return {*XGBModel().get_params(), "huber_slope", "quantile_alpha", "tweedie_variance_power"} - _OURS
 
 
 def cost(size: Size, params: dict[str, Any]) -> float:
@@ -100,7 +103,7 @@ def _matrices(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
         train_set = QuantileDMatrix(X, y, weight=weights if np.ptp(weights) else None, **shared)
         lesson.cache[key] = (
             train_set,
-            lesson.valid and QuantileDMatrix(lesson.valid.X, ref=train_set, **shared),
+            lesson.valid and QuantileDMatrix(*lesson.valid[:2], ref=train_set, **shared),
         )
     return lesson.cache[key]
 

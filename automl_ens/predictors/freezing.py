@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_ens.predictors.trees import SET_BYTES, Trees
-
-CODES = 8 * SET_BYTES
-GAP = CODES - 1
+from automl_ens.predictors.trees import CODES, GAP, Trees
 
 
 @dataclass(frozen=True)

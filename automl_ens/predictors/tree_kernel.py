@@ -1,9 +1,9 @@
-"""The compiled loop behind every tree model.
+"""The compiled loop behind every tree model. It takes a block of rows through one tree at a time.
 
-It steps a block of rows through one tree at a time, without branches, so the processor overlaps the
-rows' memory reads. Two tricks remove the branches. Each column is laid out twice, with gaps as -inf and
-as +inf, and a node names the copy that sends gaps its way. A leaf is its own child, so rows that have
-arrived can keep stepping.
+A small tree is swept: each split in turn moves the rows that stand on it, which the processor does many
+rows to an instruction. A large tree is walked: every row takes one step, without branches, until all have
+arrived. Each column is laid out twice, with gaps as -inf and as +inf, and a split names the copy that sends
+gaps its way. No index is checked here: `Trees.check` has done that.
 """
 
 from collections.abc import Callable
@@ -11,29 +11,25 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import uint32, uint64
 
-BLOCK = 64
-CATEGORY_CODES = 256
-MISSING_CODE = CATEGORY_CODES - 1
+from automl_ens.predictors.trees import CODES, GAP, SHORT_SET
+
+_BLOCK = 256
+_SPLITS_SWEPT, _ROWS_SWEPT = 300, 24  # at most, and at least
+
+Array = np.ndarray
+_inlined = numba.njit(inline="always")
 
 
 def _compiled(function: Callable[..., None]) -> Callable[..., None]:
     def read_only(kind: Any, dimensions: int = 1) -> Any:
         return numba.types.Array(kind, dimensions, "C", readonly=True)
 
-    index, number = numba.uint32, numba.float32
     # One signature for read-only and writable arrays alike, so that it compiles once.
+    numbers, indexes = read_only(numba.float32, 2), [read_only(uint32)] * 10
     signature = numba.void(
-        read_only(number, 2),
-        *[read_only(index)] * 2,
-        read_only(numba.boolean),
-        read_only(index),
-        read_only(number),
-        *[read_only(index)] * 2,
-        read_only(numba.uint8),
-        read_only(index),
-        read_only(number, 2),
-        numba.float64[:, ::1],
+        numbers, *indexes, read_only(numba.float32), read_only(numba.uint8), numbers, numba.float64[:, ::1]
     )
     try:
         return numba.njit(signature, nogil=True, cache=True)(function)
@@ -41,58 +37,90 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
         return numba.njit(signature, nogil=True)(function)
 
 
+@_inlined
+def _lay_out(X: Array, start: int, size: int, used: Array, cells: Array, codes: Array) -> None:
+    for copy in used:
+        gap = np.float32(np.inf if copy & 1 else -np.inf)
+        for row in range(size):
+            x = X[uint64(start + row), uint64(copy >> 1)]
+            cells[copy, row] = gap if np.isnan(x) else x
+        if len(codes):
+            for row in range(size):
+                x = cells[copy, row]
+                codes[copy, row] = uint32(x if (x >= 0) & (x < GAP) else np.float32(GAP))
+
+
 @_compiled
 def add_trees(
-    X: np.ndarray,
-    roots: np.ndarray,
-    outputs: np.ndarray,
-    has_categories: np.ndarray,
-    columns: np.ndarray,
-    thresholds: np.ndarray,
-    children: np.ndarray,
-    sets: np.ndarray,
-    members: np.ndarray,
-    leaves: np.ndarray,
-    values: np.ndarray,
-    out: np.ndarray,
+    X: Array,
+    roots: Array,
+    outputs: Array,
+    split_starts: Array,
+    splits: Array,
+    used: Array,
+    columns: Array,
+    children: Array,
+    sets: Array,
+    short_sets: Array,
+    leaves: Array,
+    thresholds: Array,
+    members: Array,
+    values: Array,
+    out: Array,
 ) -> None:
-    """Add each tree's leaf values to `out`. No index is checked here: `Trees.check` has done that."""
+    """Add each tree's leaf values to `out`, which has a row per output."""
     n_rows, n_columns = X.shape
-    width = np.uint64(BLOCK)
-    cells = np.empty(2 * n_columns * BLOCK, np.float32)
-    codes = np.empty(2 * n_columns * BLOCK, np.uint8)
-    nodes = np.empty(BLOCK, np.uint32)
-    for start in range(0, n_rows, BLOCK):
-        size = np.uint64(min(BLOCK, n_rows - start))
-        for column in range(n_columns):
-            for offset in range(min(BLOCK, n_rows - start)):
-                x = X[start + offset, column]
-                low, high = 2 * column * BLOCK + offset, (2 * column + 1) * BLOCK + offset
-                cells[low] = -np.inf if np.isnan(x) else x
-                cells[high] = np.inf if np.isnan(x) else x
-                codes[low] = codes[high] = np.uint8(x) if 0 <= x < MISSING_CODE else MISSING_CODE
+    block = min(_BLOCK, max(n_rows, 1))
+    cells = np.empty((2 * n_columns, block), np.float32)
+    has_sets = len(short_sets) > 1
+    codes = np.zeros((2 * n_columns * has_sets, block), np.uint32)
+    at, walking = np.empty(block, np.uint32), np.empty(block, np.uint32)
+    for start in range(0, n_rows, block):
+        size = uint64(min(block, n_rows - start))
+        _lay_out(X, start, size, used, cells, codes)
         for tree in range(len(roots)):
             for row in range(size):
-                nodes[row] = roots[tree]
-            moving = np.uint32(1)
-            while moving:
-                moving = np.uint32(0)
-                if has_categories[tree]:
-                    for row in range(size):
-                        node = nodes[row]
-                        cell = columns[node] * width + row
-                        listed = members[sets[node] * np.uint64(CATEGORY_CODES) + codes[cell]]
-                        node = np.uint32(children[node] + (np.uint8(cells[cell] > thresholds[node]) | listed))
-                        nodes[row] = node
-                        moving |= np.uint32(children[node] ^ node)
-                else:
-                    for row in range(size):
-                        node = nodes[row]
-                        right = cells[columns[node] * width + row] > thresholds[node]
-                        node = np.uint32(children[node] + np.uint32(right))
-                        nodes[row] = node
-                        moving |= np.uint32(children[node] ^ node)
-            for value in range(values.shape[1]):
-                output = np.uint64(outputs[tree] + value)
+                at[row] = roots[tree]
+            if size >= _ROWS_SWEPT and split_starts[tree + 1] <= split_starts[tree] + _SPLITS_SWEPT:
+                for split in range(split_starts[tree], split_starts[tree + 1]):
+                    node = splits[split]
+                    copy, child, threshold, bits = (
+                        columns[node],
+                        children[node],
+                        thresholds[node],
+                        short_sets[sets[node]],
+                    )
+                    if not sets[node]:
+                        for row in range(size):
+                            moved = uint32(child + uint32(cells[copy, row] > threshold))
+                            at[row] = moved if at[row] == node else at[row]
+                    elif bits:
+                        for row in range(size):
+                            code = codes[copy, row]
+                            bit = uint32(min(code, uint32(SHORT_SET - 2)) + uint32(code == GAP))
+                            moved = uint32(child + (uint32(bits >> bit) & uint32(1)))
+                            at[row] = moved if at[row] == node else at[row]
+                    else:
+                        first = sets[node] * uint64(CODES)
+                        for row in range(size):
+                            moved = uint32(child + members[first + codes[copy, row]])
+                            at[row] = moved if at[row] == node else at[row]
+            else:
                 for row in range(size):
-                    out[np.uint64(start) + row, output] += values[leaves[nodes[row]], value]
+                    walking[row] = row
+                count = size
+                while count:  # a leaf is its own child
+                    count, stepping = uint64(0), count
+                    for place in range(stepping):
+                        walker = walking[place]
+                        node = at[walker]
+                        right = uint32(cells[columns[node], walker] > thresholds[node])
+                        if has_sets:
+                            right |= members[sets[node] * uint64(CODES) + codes[columns[node], walker]]
+                        moved = uint32(children[node] + right)
+                        at[walker], walking[count] = moved, walker
+                        count += uint64(children[moved] != moved)
+            for value in range(values.shape[1]):
+                output = uint64(outputs[tree] + value)
+                for row in range(size):
+                    out[output, uint64(start) + row] += values[leaves[at[row]], value]

@@ -2,13 +2,28 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from automl_ens.base.archive import stored
 from automl_ens.predictors.links import LINKS
 
-SET_BYTES = 32  # a bit for each of 256 category codes; the last code stands for a gap
+CODES = 256  # of categories
+GAP = CODES - 1
+SET_BYTES = CODES // 8
+SHORT_SET = 32  # bits
+
+
+class _Index(NamedTuple):
+    """What the kernel needs beyond the stored arrays."""
+
+    split_starts: np.ndarray  # per tree, and one more: its place in `splits`
+    splits: np.ndarray
+    used: np.ndarray  # the values that occur in `columns`
+    short_sets: np.ndarray  # per set: as one word if all high codes go the same way, else 0
+    leaves: np.ndarray  # per node: its row of `values`
+    members: np.ndarray  # a byte per set and code
 
 
 @stored
@@ -38,30 +53,36 @@ class Trees:
         if X.shape[1] != self.n_columns:
             raise ValueError(f"The trees read {self.n_columns} columns, not {X.shape[1]}.")
         X = np.ascontiguousarray(X, np.float32)
-        has_categories, members, leaves = self._unpacked
-        raw = np.zeros((len(X), len(self.base))) + self.base
-        stages = []
-        for trees in map(slice, [0, *counts], counts):
-            per_tree = self.roots[trees], self.outputs[trees], has_categories[trees]
-            per_node = self.columns, self.thresholds, self.children, self.sets
-            add_trees(X, *per_tree, *per_node, members, leaves, self.values, raw)
-            stages.append(LINKS[self.link](raw.copy()) if self.votes is None else _median(raw, self.votes))
+        index, raw, stages = self._index, self.base[:, None].repeat(len(X), axis=1), []
+        for start, end in zip([0, *counts], counts, strict=False):
+            per_tree = self.roots[start:end], self.outputs[start:end], index.split_starts[start:]
+            per_node = self.columns, self.children, self.sets, index.short_sets, index.leaves, self.thresholds
+            add_trees(X, *per_tree, index.splits, index.used, *per_node, index.members, self.values, raw)
+            stages.append(
+                LINKS[self.link](raw.T.copy()) if self.votes is None else _median(raw.T, self.votes)
+            )
         return stages
 
     @cached_property
-    def _unpacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        has_categories = np.full(len(self.roots), len(self.members) > 1)
-        if len(self.members) > 1:
-            has_categories = np.maximum.reduceat(self.sets, self.roots.astype(np.intp)) > 0
-        members = np.unpackbits(self.members, axis=1, bitorder="little").ravel()
-        is_leaf = self._is_leaf()
-        return has_categories, members, (is_leaf.cumsum() - is_leaf).astype(np.uint32)
+    def _index(self) -> _Index:
+        is_leaf, members = self._is_leaf(), np.unpackbits(self.members, axis=1, bitorder="little")
+        splits, high = np.flatnonzero(~is_leaf), members[:, SHORT_SET - 2 : GAP]
+        words = members[:, [*range(SHORT_SET - 1), GAP]] @ 2 ** np.arange(SHORT_SET)
+        indexes = (
+            np.append(np.searchsorted(splits, self.roots), len(splits)),
+            splits,
+            np.flatnonzero(np.bincount(self.columns)),
+            np.where(high.min(axis=1) == high.max(axis=1), words, 0),
+            is_leaf.cumsum() - is_leaf,
+        )
+        starts, splits, used, short_sets, leaves = (index.astype(np.uint32) for index in indexes)
+        return _Index(starts, splits, used, short_sets, leaves, members.ravel())
 
     def _is_leaf(self) -> np.ndarray:
         return self.children == np.arange(len(self.children))
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_unpacked"}
+        return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def first(self, count: int) -> "Trees":
         if count >= len(self.roots):

@@ -40,7 +40,9 @@ def imputed(draft: Draft, method: str, predictors: int) -> Draft:
     gappy = np.isnan(draft.X).any(axis=0)
     numbers, flagged = np.flatnonzero(draft.levels == 0), np.flatnonzero(gappy & (draft.levels == 0))
     sample = sample_of(draft.X)
-    fillers = [_filler(x[~np.isnan(x)], method, levels) for x, levels in zip(sample.T, draft.levels, strict=True)]
+    fillers = [
+        _filler(x[~np.isnan(x)], method, levels) for x, levels in zip(sample.T, draft.levels, strict=True)
+    ]
     origins = np.r_[np.arange(len(draft.levels)), flagged]
     filled = draft.changed(Fill(np.array(fillers, np.float32), flagged), origins=origins)
     if method != "predict" or not len(flagged) or len(numbers) < 2:
