@@ -75,11 +75,13 @@ class Progress:
 def summary(fitted: Fitted) -> str:
     findings = fitted.findings
     families = ", ".join(f"{family} {share:.0%}" for family, share in family_shares(fitted).items())
+    best, constant = number(ranked(findings)[0].score), number(findings.baseline_score)
+    states = Counter(trial.state for trial in findings.trials)
     lines = [
         f"Cross-validated {findings.metric}: {number(findings.cv_score)} "
-        f"(best single model {number(ranked(findings)[0].score)}, constant {number(findings.baseline_score)})",
+        f"(best single model {best}, constant {constant})",
         f"Ensemble: {ensemble_name(fitted)} ({families})",
-        f"Trials: {_tally(Counter(t.state for t in findings.trials))}, in {format_duration(findings.seconds)}",
+        f"Trials: {_tally(states)}, in {format_duration(findings.seconds)}",
     ]
     return "\n".join([*lines, *(f"Note: {warning}" for warning in findings.warnings)])
 
