@@ -1,4 +1,4 @@
-"""Order the cached configurations by what each adds to the ensemble per second, and check that on tables left out.
+"""Order the cached configurations by gain to the ensemble per second, and check that on tables left out.
 
 python benchmarks/portfolio.py --cache FOLDER --out search_spaces/portfolio.json
 """
@@ -16,12 +16,12 @@ from scipy.optimize import nnls
 from automl_ens.ensemble.stacking import stack
 
 LENGTH = 36
-SHORTLIST_BONUS = 0.3  # a trial's fixed cost, as a share of the typical one's
+OVERHEAD = 0.3  # a trial's fixed cost, as a share of the typical one's
 PARTS = 4
 
 
 class Surrogate:
-    """A table's ensembles by squared error, from products made once. The real stack is too slow to ask this often."""
+    """A table's ensembles by squared error, from products made once. The real stack would be too slow."""
 
     def __init__(self, table: Cached) -> None:
         goal, residuals = table.evidence.problem.goal, []
@@ -62,7 +62,7 @@ class Surrogate:
 
 
 def order_for(tables: list[Surrogate]) -> list[int]:
-    costs = np.exp(np.mean([np.log(table.costs) for table in tables], axis=0)) + SHORTLIST_BONUS
+    costs = np.exp(np.mean([np.log(table.costs) for table in tables], axis=0)) + OVERHEAD
     order: list[int] = []
     while len(order) < LENGTH:
         now = np.mean([table.regret(order) for table in tables])

@@ -91,10 +91,9 @@ def main() -> None:
     for name, belongs in INGREDIENTS.items():
         rest = [at for at, entry in enumerate(entries) if not belongs(entry)]
         print(f"| without {name} | {relative_errors(tables, [rest] * len(tables))} |")
+    everyone = [list(range(len(entries)))] * len(tables)
     for method in ("greedy", "mean", "best"):
-        print(
-            f'| `ensemble="{method}"` | {relative_errors(tables, [list(range(len(entries)))] * len(tables), method)} |'
-        )
+        print(f'| `ensemble="{method}"` | {relative_errors(tables, everyone, method)} |')
 
 
 if __name__ == "__main__":

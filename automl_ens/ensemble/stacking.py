@@ -1,4 +1,4 @@
-"""The meta-learner: weights of zero or more on log-odds or values, plus a bias, pulled toward equal weights."""
+"""The meta-learner: non-negative weights on log-odds or values, pulled toward equal, plus a bias."""
 
 from dataclasses import dataclass
 
@@ -119,7 +119,7 @@ class _Regression:
 
 
 def _bounded_step(gradient: np.ndarray, hessian: np.ndarray, point: np.ndarray, free: int) -> np.ndarray:
-    """The step to the minimum of a quadratic, where all but the first `free` coordinates stay at zero or above."""
+    """The step to a quadratic's minimum, where only the first `free` coordinates may be negative."""
     upper = cholesky(hessian, check_finite=False)
     target = upper @ point - solve_triangular(upper, gradient, trans="T", check_finite=False)
     bounded = nnls(upper[free:, free:], target[free:])[0]

@@ -134,7 +134,7 @@ class Gradients:
 
 
 class Optimiser:
-    """AdamW, with Muon's orthogonal steps (Jordan et al., 2024) for the hidden layers, and a running average."""
+    """Muon's orthogonal steps (Jordan et al., 2024) for hidden layers, Adam for the rest, and an average."""
 
     def __init__(self, network: Network, weight_decay: float) -> None:
         self.flat = np.concatenate([array.ravel() for array in arrays_of(network)], dtype=np.float32)

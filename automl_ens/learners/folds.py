@@ -15,7 +15,7 @@ from automl_ens.features.views import View
 from automl_ens.features.views.draft import Draft, Rows
 from automl_ens.features.views.recipes import Recipe, cook
 from automl_ens.learners import OWN, learner
-from automl_ens.learners.lesson import Examples, Lesson, Trained
+from automl_ens.learners.lesson import Curve, Examples, Lesson, Trained
 from automl_ens.model.members import FoldModel
 from automl_ens.predictors.adapters import Adapter, AddClasses, Rescale, Unlog
 from automl_ens.predictors.linear import Constant
@@ -23,7 +23,6 @@ from automl_ens.problem.goal import Goal
 from search_spaces import library_params
 
 ALL_ROWS = -1  # in place of a fold's number: train on every row, and validate on none
-_STAGES_KEPT = 12
 _STEPS_WITHOUT_VALIDATION = 100
 
 T = TypeVar("T")
@@ -84,27 +83,21 @@ class Workbench:
         lesson, adapter = _lesson(job, draft, X_valid, valid, binned)
         lesson = replace(lesson, deadline=started + max(job.seconds, view_seconds + job.seconds / 2))
         trained = learner(job.learner).train(lesson) if _learnable(lesson) else _constant(lesson)
-        predictions = (
-            [adapter.apply(said).astype(np.float32) for said in trained.predictions(X_valid)]
-            if len(valid)
-            else []
-        )
-        if not all(np.isfinite(prediction).all() for prediction in predictions[:1]):
-            raise FloatingPointError("The model predicts NaN or infinity.")
-        losses = [self.goal.loss(self.goal.y[valid], said, self.goal.weights[valid]) for said in predictions]
-        gains = _by_source(trained.gains, draft.sources)
-        seconds = time.monotonic() - started
-        trained = replace(trained, source=None, gains=None)
+        curve = trained.curve
+        if len(valid) and not (curve.losses and lesson.valid and len(lesson.valid.y) == len(valid)):
+            curve, judged = Curve(), replace(lesson, validation_loss=_loss_on(self.goal, valid, adapter))
+            for prediction in trained.predictions(X_valid):
+                curve.add(judged, prediction)
         return FoldResult(
-            repr(key),
-            View(draft.steps),
-            adapter,
-            trained,
-            losses,
-            predictions[-_STAGES_KEPT:],
-            gains,
-            seconds,
-            view_seconds,
+            view_key=repr(key),
+            view=View(draft.steps),
+            adapter=adapter,
+            trained=replace(trained, source=None, gains=None, curve=Curve()),
+            losses=curve.losses,
+            predictions=[adapter.apply(prediction).astype(np.float32) for prediction in curve.predictions],
+            gains=_by_source(trained.gains, draft.sources),
+            seconds=time.monotonic() - started,
+            view_seconds=view_seconds,
         )
 
     def _valid_rows(self, fold: int) -> np.ndarray:
@@ -162,10 +155,15 @@ def _lesson(
         seed=job.seed,
         threads=job.threads,
         steps=job.steps or (None if len(rows) else _STEPS_WITHOUT_VALIDATION),
-        validation_loss=lambda said: goal.loss(goal.y[rows], adapter.apply(said), goal.weights[rows]),
+        validation_loss=_loss_on(goal, rows, adapter),
         cache=binned.setdefault(repr(adapter), {}),
     )
     return lesson, adapter
+
+
+def _loss_on(goal: Goal, rows: np.ndarray, adapter: Adapter) -> Callable[[np.ndarray], float]:
+    y, weights = goal.y[rows], goal.weights[rows]
+    return lambda prediction: goal.loss(y, adapter.apply(prediction), weights)
 
 
 def _classes_present(goal: Goal, train: np.ndarray) -> tuple[np.ndarray, Adapter, int]:

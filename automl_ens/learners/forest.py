@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_ens.learners.lesson import Lesson, Size, Trained
+from automl_ens.learners.lesson import Curve, Lesson, Size, Trained
 from automl_ens.predictors.freezing import freeze_average
 
 # A fold's forest stays near this many bytes, however many rows and classes there are.
@@ -43,15 +43,18 @@ def grow(estimator: Any, lesson: Lesson) -> Trained:
         if count == wanted or affordable < 1:
             break
         count = min(wanted, count + affordable)
-    trees, oob_score = freeze_average(model.estimators_), getattr(model, "oob_score_", None)
+    curve = Curve()
+    if lesson.valid:
+        predict = model.predict_proba if lesson.n_classes else model.predict
+        curve.add(lesson, predict(lesson.valid.X).reshape(len(lesson.valid.y), -1)[:, -lesson.width :])
     return Trained(
-        [trees],
-        [count],
-        "n_estimators",
-        0,
-        model.feature_importances_,
-        settled,
-        oob_score,
-        count < wanted,
-        model,
+        predictors=[freeze_average(model.estimators_)],
+        steps=[count],
+        step_name="n_estimators",
+        gains=model.feature_importances_,
+        settled=settled,
+        oob_score=getattr(model, "oob_score_", None),
+        hurried=count < wanted,
+        curve=curve,
+        source=model,
     )

@@ -12,6 +12,8 @@ from automl_ens.predictors import Predictor
 from automl_ens.predictors.trees import Trees
 from automl_ens.problem.losses import Loss
 
+_STAGES_KEPT = 12
+
 
 class Size(NamedTuple):
     rows: int
@@ -55,8 +57,21 @@ class Lesson:
         if size >= len(self.train.y):
             return self.train
         order = np.random.default_rng(self.seed).permutation(len(self.train.y))
-        firsts = np.unique(self.train.y[order], return_index=True)[1] if self.n_classes else []
+        firsts = np.unique(self.train.y[order], return_index=True)[1] if self.n_classes else np.zeros(0, int)
         return self.train.take(np.union1d(order[:size], order[firsts]))
+
+
+@dataclass
+class Curve:
+    """The validation loss at each step, and the predictions at the last few."""
+
+    losses: list[float] = field(default_factory=list)
+    predictions: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, lesson: Lesson, prediction: np.ndarray) -> float:
+        self.losses.append(lesson.validation_loss(prediction))
+        self.predictions = [*self.predictions[1 - _STAGES_KEPT :], np.array(prediction)]
+        return self.losses[-1]
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,7 @@ class Trained:
     settled: dict[str, Any] = field(default_factory=dict)  # parameters that the learner chose itself
     oob_score: float | None = None
     hurried: bool = False  # the deadline ended it
+    curve: Curve = field(default_factory=Curve)  # if the learner has already predicted the validation rows
     source: Any = None  # the library's own model, which stays in the worker
 
     def at(self, stage: int) -> Predictor:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
-from automl_ens.learners.pacing import boost, stops_early
+from automl_ens.learners.pacing import boost, booster_params
 from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import LINKS, link_for
 from automl_ens.predictors.trees import CODES, Trees
@@ -49,37 +50,29 @@ def train(lesson: Lesson) -> Trained:
     import lightgbm
 
     settled = {"subsample_freq": 1} | _objective(lesson)
-    params = (
-        {"random_state": lesson.seed} | settled | lesson.params | _QUIET | {"num_threads": lesson.threads}
-    )
-    params = {
-        name: value for name, value in params.items() if name not in ("n_estimators", "early_stopping_rounds")
-    }
-    objective = params["objective"]
-    if callable(objective):
+    params = booster_params(lesson, settled) | _QUIET | {"num_threads": lesson.threads}
+    if callable(objective := params["objective"]):
         params["objective"] = "none"
     train_set, valid_set = _datasets(lesson, params.pop("max_bin", 255))
-    booster = lightgbm.Booster(params | train_set.params, train_set)
-    if stops_early(lesson, "n_estimators"):
+    booster: Any = lightgbm.Booster(params | train_set.params, train_set)
+    if valid_set is not None:
         booster.add_valid(valid_set, "valid")
     link = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes)
+    gradients = (lambda margins, _: objective(lesson.train.y, margins)) if callable(objective) else None
 
-    def gradients(margins: np.ndarray, _: object) -> Any:
-        return objective(lesson.train.y, margins)
+    def add_round() -> int:
+        booster.update(fobj=gradients)
+        return booster.current_iteration()
 
     def predict_valid() -> np.ndarray:
-        said = booster.eval_valid(lambda prediction, _: ("", prediction, False))[0][2].reshape(
-            -1, lesson.width
-        )
-        return LINKS[link](said) if callable(objective) else said
+        """The booster keeps them up to date, and shows them only to a metric."""
+        (result,) = booster.eval_valid(lambda prediction, _: ("", prediction, False))
+        return LINKS[link if gradients else "identity"](result[2].reshape(-1, lesson.width))
 
-    steps, hurried = boost(
-        lesson, lambda _: booster.update(fobj=gradients if callable(objective) else None), predict_valid
-    )
+    trained = boost(lesson, add_round, predict_valid)
     trees = _freeze(booster.model_to_string(), len(lesson.levels), lesson.width, link)
-    gains = booster.feature_importance("gain")
-    return Trained(
-        [trees], steps, "n_estimators", lesson.width, gains, settled, hurried=hurried, source=booster
+    return replace(
+        trained, predictors=[trees], gains=booster.feature_importance("gain"), settled=settled, source=booster
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from automl_ens.learners.backprop import Gradients, Optimiser, first_network
-from automl_ens.learners.lesson import Lesson, Size, Trained
+from automl_ens.learners.lesson import Curve, Lesson, Size, Trained
 from automl_ens.predictors import Predictor
 
 SHORTCUTS = {"max_steps": 100}
@@ -49,7 +49,7 @@ def train(lesson: Lesson) -> Trained:
         if math.ceil(share * params["max_steps"]) <= (lesson.steps or math.inf)
     ]
     snapshots: list[Predictor] = []
-    losses, step, progress = [], 0, 0.0
+    curve, step, progress = Curve(), 0, 0.0
     for share in shares:
         while progress < share:
             rows = next(batches)
@@ -60,12 +60,11 @@ def train(lesson: Lesson) -> Trained:
             progress = max(step / total, (time.monotonic() - started) / allowed)
         snapshots.append(optimiser.averaged())
         if lesson.valid:
-            losses.append(lesson.validation_loss(snapshots[-1].predict(lesson.valid.X)))
-            if len(losses) - 1 - np.argmin(losses) >= _PATIENCE and share > 0.2:
+            curve.add(lesson, snapshots[-1].predict(lesson.valid.X))
+            if len(snapshots) - 1 - np.argmin(curve.losses) >= _PATIENCE and share > 0.2:
                 break
     steps = [math.ceil(share * params["max_steps"]) for share in shares[: len(snapshots)]]
-    kept = slice(-_PATIENCE - 3 if lesson.valid else -1, None)
-    return Trained(snapshots[kept], steps[kept], hurried=progress > step / total)
+    return Trained(snapshots, steps, hurried=progress > step / total, curve=curve)
 
 
 def _batches(rows: int, size: int, random: np.random.Generator) -> Iterator[np.ndarray]:

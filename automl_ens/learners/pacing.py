@@ -3,11 +3,11 @@
 import math
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from automl_ens.learners.lesson import Lesson
+from automl_ens.learners.lesson import Curve, Lesson, Trained
 
 MAX_ROUNDS = 10_000
 _GROWTH = 1.15
@@ -31,24 +31,35 @@ def stops_early(lesson: Lesson, step_name: str) -> bool:
     return lesson.valid is not None and (step_name not in lesson.params or bool(patient))
 
 
-def boost(
-    lesson: Lesson, add_round: Callable[[int], object], predict_valid: Callable[[], np.ndarray]
-) -> tuple[list[int], bool]:
-    """Add rounds until the validation loss stops falling. Gives the rounds to choose from, and whether time ran out."""
+def booster_params(lesson: Lesson, settled: dict[str, Any]) -> dict[str, Any]:
+    """Without those that `boost` acts on itself."""
+    params = {"random_state": lesson.seed} | settled | lesson.params
+    return {name: params[name] for name in params if name not in ("n_estimators", "early_stopping_rounds")}
+
+
+def boost(lesson: Lesson, add_round: Callable[[], int], predict_valid: Callable[[], np.ndarray]) -> Trained:
+    """Add rounds while the validation loss falls. The caller then fills in the trees.
+
+    `add_round` says how many rounds the model holds, since one that finds no split may add nothing.
+    """
     early, patience = stops_early(lesson, "n_estimators"), lesson.params.get("early_stopping_rounds")
     deadline = time.monotonic() + lesson.time_left() * (1 - _LEFT_FOR_FREEZING)
-    done, best, best_loss, late = 0, 0, math.inf, False
     last = lesson.steps or lesson.params.get("n_estimators", MAX_ROUNDS)
-    for checkpoint in checkpoints(last):
+    steps, curve = [], Curve()
+    done, held, best, best_loss, late = 0, 0, 0, math.inf, False
+    for checkpoint in checkpoints(last) if early else [last]:
         while done < checkpoint and not late:
-            add_round(done)
-            done += 1
+            done, held = done + 1, add_round()
             late = time.monotonic() > deadline and done < last
-        if early and (loss := lesson.validation_loss(predict_valid())) < best_loss * (1 - _REAL_GAIN) - 1e-7:
+        steps.append(held)
+        if (
+            lesson.valid
+            and (loss := curve.add(lesson, predict_valid())) < best_loss * (1 - _REAL_GAIN) - 1e-7
+        ):
             best, best_loss = done, loss
-        if late or (early and done - best >= (patience or 15 + 0.25 * best)):
+        if late or done - best >= (patience or 15 + 0.25 * best):
             break
-    return checkpoints(done) if early else [done], late
+    return Trained([], steps, "n_estimators", lesson.width, curve=curve, hurried=late)
 
 
 def affordable(
@@ -59,7 +70,7 @@ def affordable(
     exponent: float = 1,
     finished: Callable[[T], bool] = lambda model: False,
 ) -> tuple[T, bool]:
-    """For a library with no way to stop it: `fit(wanted)`, or as much as timing smaller fits says there is time for."""
+    """For a library that cannot be stopped: `fit(wanted)`, or less if a timed pilot says so."""
     if math.isinf(lesson.deadline):
         return fit(wanted), False
     amount = wanted if wanted < 2 * pilot else pilot

@@ -3,16 +3,16 @@
 import json
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
-from automl_ens.learners.pacing import boost
+from automl_ens.learners.pacing import boost, booster_params
 from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import LINKS, link_for
-from automl_ens.predictors.trees import CODES, Trees
+from automl_ens.predictors.trees import CODES
 
 SHORTCUTS = {"learning_rate": 0.3}
 # We set these ourselves, or could not freeze what they lead to.
@@ -48,35 +48,35 @@ def train(lesson: Lesson) -> Trained:
     import xgboost
 
     settled = _objective(lesson)
-    params = (
-        {"random_state": lesson.seed} | settled | lesson.params | {"nthread": lesson.threads, "verbosity": 0}
-    )
-    params = {
-        name: value for name, value in params.items() if name not in ("n_estimators", "early_stopping_rounds")
-    }
-    objective = params["objective"]
-    if callable(objective):
+    params = booster_params(lesson, settled) | {"nthread": lesson.threads, "verbosity": 0}
+    if callable(objective := params["objective"]):
         params["objective"] = settled["objective"]
     train_set, valid_set = _matrices(lesson, params.get("max_bin", 256))
     booster = xgboost.Booster(params, [matrix for matrix in (train_set, valid_set) if matrix is not None])
-    link = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes)
+    link, rounds = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes), count(1)
+    gradients = (lambda margins, _: objective(lesson.train.y, margins)) if callable(objective) else None
 
-    def gradients(margins: np.ndarray, _: object) -> Any:
-        return objective(lesson.train.y, margins)
+    def add_round() -> int:
+        booster.update(train_set, (held := next(rounds)) - 1, gradients)
+        return held
 
-    steps, hurried = boost(
-        lesson,
-        lambda done: booster.update(train_set, done, gradients if callable(objective) else None),
-        lambda: LINKS[link](booster.predict(valid_set, output_margin=True).reshape(-1, lesson.width)),
-    )
-    trees, gains = _freeze(booster, len(lesson.levels), lesson.width)
-    # How the stored intercept maps to a margin varies by objective, so it is read off a prediction.
-    row = lesson.train.X[:1]
-    base = booster.inplace_predict(row, predict_type="margin").ravel() - trees.predict(row).ravel()
-    trees = replace(trees, base=base, link=link)
-    return Trained(
-        [trees], steps, "n_estimators", lesson.width, gains, settled, hurried=hurried, source=booster
-    )
+    def predict_valid() -> np.ndarray:
+        return LINKS[link](booster.predict(valid_set, output_margin=True).reshape(-1, lesson.width))
+
+    trained = boost(lesson, add_round, predict_valid)
+    nodes, gains = _nodes(booster, len(lesson.levels))
+    trees = freeze(nodes, len(lesson.levels), _intercept(booster, nodes, lesson), link)
+    return replace(trained, predictors=[trees], gains=gains, settled=settled, source=booster)
+
+
+def _intercept(booster: Any, nodes: Nodes, lesson: Lesson) -> np.ndarray:
+    """How the stored one maps to a margin varies by objective, so it is read off a prediction."""
+    from xgboost import DMatrix
+
+    row = DMatrix(lesson.train.X[:1], feature_types=booster.feature_types, enable_categorical=True, nthread=1)
+    leaves = booster.predict(row, pred_leaf=True, iteration_range=(0, 1)).ravel().astype(int)
+    margins = booster.predict(row, output_margin=True, iteration_range=(0, 1)).ravel()
+    return margins - nodes.value[(nodes.sizes.cumsum() - nodes.sizes)[: lesson.width] + leaves, 0]
 
 
 def _objective(lesson: Lesson) -> dict[str, Any]:
@@ -108,7 +108,7 @@ def _matrices(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
     return lesson.cache[key]
 
 
-def _freeze(booster: Any, n_columns: int, width: int) -> tuple[Trees, np.ndarray]:
+def _nodes(booster: Any, n_columns: int) -> tuple[Nodes, np.ndarray]:
     trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
 
     def read(name: str, dtype: type = np.int64) -> np.ndarray:
@@ -137,4 +137,4 @@ def _freeze(booster: Any, n_columns: int, width: int) -> tuple[Trees, np.ndarray
         going_right,
     )
     gains = np.bincount(column[left >= 0], read("loss_changes", np.float64)[left >= 0], n_columns)
-    return freeze(nodes, n_columns, np.zeros(width), "identity"), gains
+    return nodes, gains

@@ -98,7 +98,7 @@ class Model:
     def _map(
         self, function: Callable[[Table], np.ndarray], frame: pd.DataFrame, n_jobs: int | None
     ) -> np.ndarray:
-        """`function` over the rows, in bounded memory. The threads live for one call, so a fork finds none."""
+        """`function` over the rows, in bounded memory. Threads live for one call, so a fork finds none."""
         if len(frame) == 1:
             return function(self.schema.transform(frame, raw=self.needs_raw))
         worth = int(len(frame) * self._work / _NANOSECONDS_WORTH_A_THREAD)

@@ -11,7 +11,7 @@ from automl_ens.predictors.trees import CODES, GAP, Trees
 
 @dataclass(frozen=True)
 class Nodes:
-    """The nodes of all trees, end to end. A tree starts with its root, and a split precedes those below it."""
+    """The nodes of all trees, end to end. A tree starts with its root; a split precedes those below it."""
 
     sizes: np.ndarray  # per tree
     left: np.ndarray  # counted from the tree's root; negative at a leaf

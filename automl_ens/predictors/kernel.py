@@ -23,6 +23,11 @@ def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.maximum(squares, np.float32(1e-6), out=squares)
 
 
+def project(X: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """By a matrix, or by one factor per column."""
+    return X @ projection if projection.ndim == 2 else X * projection
+
+
 def laplace(squares: np.ndarray) -> np.ndarray:
     """exp(-distance), in place."""
     return np.exp(np.negative(np.sqrt(squares, out=squares), out=squares), out=squares)
@@ -38,7 +43,7 @@ class KernelMachine:
     """A weighted sum of kernels around `centres`, which lie in the space that `projection` leads to."""
 
     kernel: str  # "laplace", "rbf", "poly" or "sigmoid"
-    projection: np.ndarray  # a matrix, or one factor per column
+    projection: np.ndarray
     centres: np.ndarray
     coefficients: np.ndarray
     bias: np.ndarray
@@ -48,12 +53,11 @@ class KernelMachine:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         X, centres = X.astype(np.float64), self.centres.astype(np.float64)
-        projected = X @ self.projection if self.projection.ndim == 2 else X * self.projection
 
         def predict_chunk(rows: np.ndarray) -> np.ndarray:
             return LINKS[self.link](self._similarity(rows, centres) @ self.coefficients + self.bias)
 
-        return in_chunks(predict_chunk, projected, len(centres))
+        return in_chunks(predict_chunk, project(X, self.projection), len(centres))
 
     def _similarity(self, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
         if self.kernel == "laplace":

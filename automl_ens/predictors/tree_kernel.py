@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import uint32, uint64
+from numpy import uint32, uint64
 
 from automl_ens.predictors.trees import CODES, GAP, SHORT_SET
 
@@ -27,7 +27,7 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
         return numba.types.Array(kind, dimensions, "C", readonly=True)
 
     # One signature for read-only and writable arrays alike, so that it compiles once.
-    numbers, indexes = read_only(numba.float32, 2), [read_only(uint32)] * 10
+    numbers, indexes = read_only(numba.float32, 2), [read_only(numba.uint32)] * 10
     signature = numba.void(
         numbers, *indexes, read_only(numba.float32), read_only(numba.uint8), numbers, numba.float64[:, ::1]
     )
@@ -38,7 +38,7 @@ def _compiled(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @_inlined
-def _lay_out(X: Array, start: int, size: int, used: Array, cells: Array, codes: Array) -> None:
+def _lay_out(X: Array, start: int, size: Any, used: Array, cells: Array, codes: Array) -> None:
     for copy in used:
         gap = np.float32(np.inf if copy & 1 else -np.inf)
         for row in range(size):
@@ -76,7 +76,7 @@ def add_trees(
     codes = np.zeros((2 * n_columns * has_sets, block), np.uint32)
     at, walking = np.empty(block, np.uint32), np.empty(block, np.uint32)
     for start in range(0, n_rows, block):
-        size = uint64(min(block, n_rows - start))
+        size: Any = uint64(min(block, n_rows - start))
         _lay_out(X, start, size, used, cells, codes)
         for tree in range(len(roots)):
             for row in range(size):

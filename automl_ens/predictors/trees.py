@@ -75,8 +75,7 @@ class Trees:
             np.where(high.min(axis=1) == high.max(axis=1), words, 0),
             is_leaf.cumsum() - is_leaf,
         )
-        starts, splits, used, short_sets, leaves = (index.astype(np.uint32) for index in indexes)
-        return _Index(starts, splits, used, short_sets, leaves, members.ravel())
+        return _Index._make([*(index.astype(np.uint32) for index in indexes), members.ravel()])
 
     def _is_leaf(self) -> np.ndarray:
         return self.children == np.arange(len(self.children))

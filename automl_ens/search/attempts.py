@@ -52,7 +52,7 @@ class Attempt:
 
     def record(self, state: str, **known: Any) -> Trial:
         plan, results = self.plan, self.results.values()
-        measured = {
+        measured: dict[str, Any] = {
             "seconds": sum(result.seconds for result in results),
             "expected_seconds": plan.expected_seconds,
         }

@@ -68,7 +68,7 @@ class Costs:
         return self._plan(proposal, proposal.params, self._most_rows(proposal))
 
     def within(self, proposal: Proposal, fair: float, most: float, *, may_sample: bool) -> Plan | None:
-        """Seconds per fold: a costly proposal is hastened part of the way to `fair`, and must fit in `most`."""
+        """In seconds per fold: a costly proposal is hastened toward `fair`, and must fit in `most`."""
         plan, space = self.as_proposed(proposal), proposal.space
         goal = min(most / 1.3, max(fair, math.sqrt(fair * plan.likely_seconds)))
         rows, params = plan.max_rows or self.rows, dict(proposal.params)

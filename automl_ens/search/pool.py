@@ -86,7 +86,7 @@ class Pool:
         return [candidate.number for candidate in by_loss if candidate.number not in safe]
 
     def verdict(self, rows: np.ndarray, prediction: np.ndarray) -> float | None:
-        """From a trial's first folds: its estimated loss if it is clearly behind and adds nothing, else None."""
+        """From a trial's first folds: its likely loss if it is clearly behind and adds nothing."""
         goal, at = self.problem.goal, np.searchsorted(self.rows, rows)
         if self._leader is None or self._blended is None or not goal.weights[rows].any():
             return None

@@ -108,6 +108,8 @@ def test_it_learns_and_its_predictions_survive_batching_and_a_file(family, n_cla
         assert np.mean(labels == y) > np.bincount(y).max() / len(y) + 0.1
     else:
         assert np.mean((said[:, 0] - y) ** 2) < 0.7 * y.var()
+    for back, known in enumerate(reversed(trained.curve.predictions), start=1):
+        np.testing.assert_allclose(trained.at(-back).predict(X), known, atol=2e-5)
     archive.write(tmp_path / "model", FoldModel("", trained.at(-1), Rescale()))
     loaded = archive.read(tmp_path / "model", FoldModel)
     np.testing.assert_allclose(
@@ -166,7 +168,7 @@ def test_other_svm_kernels(kind):
 
 @pytest.mark.parametrize(("centres", "tolerance"), [(900, 0.01), (400, 0.15)])
 def test_kernel_ridge_is_scikit_learns_with_the_same_kernel(centres, tolerance, monkeypatch):
-    monkeypatch.setattr(kernel, "_likeliest_penalty", lambda rows: 0.2)
+    monkeypatch.setattr(kernel, "likeliest_penalty", lambda rows: 0.2)
     lesson = lesson_for("kernel", 0, n_components=centres)
     machine, (X, y, weights) = train("kernel", lesson).at(-1), lesson.train
 

@@ -83,7 +83,7 @@ class Draft:
         return self if len(columns) == len(self.levels) else self.changed(Keep(columns), origins=columns)
 
     def extended(self, step: Step, sources: np.ndarray, columns: np.ndarray | None = None) -> "Draft":
-        """After a step that appends numbers. Pass `columns` where training rows need other values than new rows."""
+        """After a step that appends numbers. `columns` holds them if training rows get their own."""
         X = step.apply(self.X, self.rows.table) if columns is None else appended(self.X, columns)
         levels = np.r_[self.levels, np.zeros(len(sources), int)]
         return replace(

@@ -1,4 +1,4 @@
-"""Columns that summarise the other training rows with the same key: their target, number or typical values."""
+"""Columns that summarise the training rows with the same key: their target, count or typical values."""
 
 import numpy as np
 

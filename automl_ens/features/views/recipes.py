@@ -93,9 +93,7 @@ def cook(recipe: Recipe, rows: Rows, remember: Remember) -> Draft:
         draft = draft.keeping(np.flatnonzero(draft.levels == 0))
     dense = recipe.view.startswith("dense")
     if dense or recipe.impute:
-        draft = imputed(
-            draft, recipe.impute or "median", predictors=len(start.levels) - np.count_nonzero(start.levels)
-        )
+        draft = imputed(draft, recipe.impute or "median", predictors=int(np.sum(start.levels == 0)))
     if dense or recipe.encode == "one_hot":
         draft = one_hot(draft)
     return scaled(draft) if dense else _for_trees(draft, recipe.view)

@@ -1,0 +1,128 @@
+"""The linear algebra of ridge regression with a Laplace kernel, in float32."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, cho_solve, cholesky, solve_triangular
+
+from automl_ens.predictors.kernel import laplace, project, squared_distances
+
+_PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.002)
+_ROWS_AT_ONCE = 2_000
+_GRADIENTS = 2_000
+
+
+@dataclass(frozen=True)
+class Points:
+    """Training rows in random order, so that any slice is a sample."""
+
+    X: np.ndarray
+    targets: np.ndarray  # centred
+    weights: np.ndarray
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Points":
+        return Points(self.X[rows], self.targets[rows], self.weights[rows])
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def cycled(self, start: int, count: int) -> "Points":
+        return self[np.arange(start, start + count) % len(self)]
+
+    def projected(self, projection: np.ndarray) -> "Points":
+        return replace(self, X=project(self.X, projection))
+
+
+class Solution(NamedTuple):
+    centres: np.ndarray
+    coefficients: np.ndarray
+    bias: np.ndarray
+    checked: np.ndarray  # some of the rows
+    unseen: np.ndarray  # for each of those, what a fit without it predicts
+
+
+def _kernel(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return laplace(squared_distances(X, centres))
+
+
+def _factor(kernel: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
+    """The Cholesky factor of the penalised kernel. Rounding can make float32 need a larger penalty."""
+    for boost in (1, 10, 100, 1e4):
+        matrix = kernel.copy()
+        np.fill_diagonal(matrix, 1 + boost * penalty / weights)
+        try:
+            return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        except np.linalg.LinAlgError:
+            continue
+    raise ValueError("The kernel matrix is singular.")
+
+
+def _whitened(factor: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return solve_triangular(factor, values, lower=True, check_finite=False)
+
+
+def likeliest_penalty(points: Points) -> float:
+    """By the marginal likelihood of a Gaussian process, which needs no validation rows."""
+    kernel, best, best_surprise = _kernel(points.X, points.X), _PENALTIES[0], np.inf
+    for penalty in _PENALTIES:
+        factor = _factor(kernel, points.weights, penalty)
+        misfit = np.mean(_whitened(factor, points.targets) ** 2) + 1e-30
+        surprise = np.log(misfit) + 2 * np.log(factor.diagonal()).mean()
+        if surprise > best_surprise:
+            break
+        best, best_surprise = penalty, surprise
+    return best
+
+
+def gradients_of_fit(points: Points, penalty: float) -> np.ndarray:
+    """A row for each output at each of some points."""
+    X = points.X
+    squares = squared_distances(X, X)
+    probes = min(len(X), max(100, _GRADIENTS // points.targets.shape[1]))
+    distances, kernel = np.sqrt(squares[:probes]), laplace(squares)
+    factor = _factor(kernel, points.weights, penalty)
+    coefficients = cho_solve((factor, True), points.targets, check_finite=False).T
+    # The kernel has a cusp at zero, so a row's own centre and its copies are left out.
+    pull = np.where(distances > 0.01, kernel[:probes] / distances, 0)
+    return np.vstack(
+        [pull @ (X * alpha[:, None]) - X[:probes] * (pull @ alpha)[:, None] for alpha in coefficients]
+    )
+
+
+def solve_exactly(points: Points, penalty: float) -> Solution:
+    factor = _factor(_kernel(points.X, points.X), points.weights, penalty)
+    whitened = _whitened(factor, points.targets)
+    coefficients = solve_triangular(factor, whitened, lower=True, trans="T", check_finite=False)
+    # The factor gives each row's error when predicted from the rows before it, for free.
+    checked = np.arange(len(points) // 3, len(points))
+    unseen = (points.targets - factor.diagonal()[:, None] * whitened)[checked]
+    return Solution(points.X, coefficients, np.zeros(1), checked, unseen)
+
+
+def solve_on_centres(points: Points, count: int, penalty: float) -> Solution:
+    """Nyström's method: every row is fitted, with kernels around `count` of them."""
+    centres = points.X[:count].copy()
+    among = _kernel(centres, centres)
+    typical = among.mean(axis=0)  # subtracted, or its square would drown the rest in float32
+    gram, moments = (
+        np.zeros((count, count), np.float32, order="F"),
+        np.zeros((count, points.targets.shape[1])),
+    )
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        chunk = points[start : start + _ROWS_AT_ONCE]
+        roots, features = np.sqrt(chunk.weights)[:, None], _kernel(chunk.X, centres)
+        features -= typical
+        features *= roots
+        gram = blas.ssyrk(1.0, features.T, 1.0, gram, lower=True, overwrite_c=True)
+        moments += features.T @ (roots * chunk.targets)
+    system = gram + penalty * among.astype(np.float64)
+    system[np.diag_indices(count)] += 1e-5 * gram.diagonal().mean() + 1e-3 * penalty
+    factor = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+    coefficients = cho_solve((factor, True), moments, check_finite=False)
+
+    checked = np.arange(len(points))[-_ROWS_AT_ONCE:]
+    last, features = points[checked], _kernel(points.X[checked], centres) - typical
+    leverage = last.weights * (_whitened(factor.astype(np.float32), features.T) ** 2).sum(axis=0)
+    errors = (last.targets - features @ coefficients) / (1 - np.minimum(leverage, 0.9))[:, None]
+    return Solution(centres, coefficients, -typical @ coefficients, checked, last.targets - errors)
