@@ -88,7 +88,8 @@ def _objective(lesson: Lesson) -> dict[str, Any]:
 
 
 def _matrices(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
-    from xgboost import QuantileDMatrix
+    """Validation rows are not binned, since binning would misplace a category that training lacks."""
+    from xgboost import DMatrix, QuantileDMatrix
 
     key = "xgboost", max_bin
     if key not in lesson.cache:
@@ -96,15 +97,13 @@ def _matrices(lesson: Lesson, max_bin: int) -> tuple[Any, Any]:
         shared: dict[str, Any] = {
             "feature_types": types,
             "enable_categorical": True,
-            "max_bin": max_bin,
             "nthread": lesson.threads,
         }
         X, y, weights = lesson.train
-        train_set = QuantileDMatrix(X, y, weight=weights if np.ptp(weights) else None, **shared)
-        lesson.cache[key] = (
-            train_set,
-            lesson.valid and QuantileDMatrix(*lesson.valid[:2], ref=train_set, **shared),
+        train_set = QuantileDMatrix(
+            X, y, weight=weights if np.ptp(weights) else None, max_bin=max_bin, **shared
         )
+        lesson.cache[key] = train_set, lesson.valid and DMatrix(lesson.valid.X, lesson.valid.y, **shared)
     return lesson.cache[key]
 
 
