@@ -68,7 +68,7 @@ def main() -> None:
     "--max-trials", type=click.IntRange(min=1), metavar="N", help="How many candidates to try, in all."
 )
 @click.option(
-    "--folds", "--cv", "folds", type=click.IntRange(min=2), default=5, metavar="N", show_default=True
+    "--folds", "--cv", "folds", type=click.IntRange(min=2), default=5, metavar="N", help="5 by default."
 )
 @click.option("--families", type=NAMES, multiple=True, help="Such as lightgbm,linear.  [default: all]")
 @click.option(
@@ -80,7 +80,13 @@ def main() -> None:
 @jobs_flag
 @click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to run the search on.")
 @click.option(
-    "--seed", "--random-state", "seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True
+    "--seed",
+    "--random-state",
+    "seed",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="N",
+    help="0 by default.",
 )
 @file_flags
 @click.option("-v", "--verbose", is_flag=True, help="Show each trial.")

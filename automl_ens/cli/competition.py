@@ -73,9 +73,7 @@ def _questions(
 ) -> list[Question]:
     answers = sample and sample.select(roles.answers)
     if _is_one_column_per_class(training.targets, request):
-        say(
-            f"Each row has a 1 in just one of {listed(roles.targets)}, so they are the classes of one target."
-        )
+        say(f"Each row has a 1 in just one of {listed(roles.targets)}, so they are one target's classes.")
         y = training.targets.idxmax(axis="columns").astype("str").rename("class")
         return [pose_question(y, y, answers, request)]
     questions = []
@@ -92,11 +90,8 @@ def _questions(
 
 def _is_one_column_per_class(targets: pd.DataFrame, request: Request) -> bool:
     metric = builtin_metric(request.metric)
-    if (
-        targets.shape[1] < 2
-        or request.task in ("binary", "regression")
-        or (metric and metric.reads == "values")
-    ):
+    kept_apart = request.task in ("binary", "regression") or (metric and metric.reads == "values")
+    if targets.shape[1] < 2 or kept_apart:
         return False
     return bool(targets.isin([0, 1]).all(axis=None) and (targets.sum(axis="columns") == 1).all())
 

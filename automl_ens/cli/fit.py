@@ -30,7 +30,7 @@ _MOST_OVERRUN = 1.25
 def run_fit(request: Request) -> None:
     out = _checked_out(request)
     competition = read_competition(request)
-    run = request.run_dir or _default_run(competition, request)
+    run = request.run_dir.expanduser() if request.run_dir else _default_run(competition, request)
     folders, submission = searches(run, competition.layout), competition.submission
     if len(folders) > 1:
         claim(run, competition.layout)
@@ -40,16 +40,15 @@ def run_fit(request: Request) -> None:
         write_layout(run, competition.layout)
         if submission and out:
             models = [file.load(folder).model for folder in folders]
-            write_table(
-                out, [submission.with_answers(competition.layout.predict(models, submission.X, request.jobs))]
-            )
+            answers = competition.layout.predict(models, submission.X, request.jobs)
+            write_table(out, [submission.with_answers(answers)])
             say(f"Wrote {counted(len(submission.X), 'row')} to {out}.")
         if request.oof:
             write_table(request.oof, [out_of_fold_table(competition, estimators)])
             say(f"Wrote out-of-fold predictions to {request.oof}.")
         for estimator, folder in zip(estimators, folders, strict=True):
             estimator.report(folder / REPORT_NAME, submission.X if submission else None)
-            say(f"Wrote the report to {folder / REPORT_NAME}.")
+            say(f"The model and its report, {REPORT_NAME}, are in {folder}.")
 
 
 def _checked_out(request: Request) -> Path | None:

@@ -1,6 +1,7 @@
 """For one target: the task, the metric and what to write, from the flags and the sample submission."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ from automl_ens.cli.labels import label_key, positive_class, spellings
 from automl_ens.cli.layout import Answer, Kind
 from automl_ens.cli.request import Request
 from automl_ens.cli.tables.reader import Table
-from automl_ens.features.columns.numbers import number_of
 from automl_ens.problem.metrics import Metric
 from automl_ens.problem.problem import make_problem, settle_task
 from automl_ens.problem.splits import Splits
@@ -43,15 +43,17 @@ class Placeholders:
             return cls([])
         return cls([cell for cell in sample.text(sample.names[0]).unique() if cell])
 
-    @property
+    @cached_property
     def numbers(self) -> list[float]:
-        """Empty unless every cell is written in digits."""
-        numbers = [number_of(cell.replace(",", ".")) for cell in self.cells if any(map(str.isdigit, cell))]
-        return [number for number in numbers if number is not None] if None not in numbers else []
+        """Empty unless every cell is written in digits: "False" is a label."""
+        try:
+            return [float(cell.replace(",", ".")) for cell in self.cells]
+        except ValueError:
+            return []
 
     @property
     def fractional(self) -> bool:
-        return any(number % 1 for number in self.numbers)
+        return any(number % 1 > 0 for number in self.numbers)
 
     @property
     def could_be_probabilities(self) -> bool:
@@ -106,8 +108,6 @@ def _task(y: pd.Series, hints: Placeholders, width: int, request: Request) -> tu
         return "auto", None
     if width > 1 and y.nunique() <= width:
         return "classification", "since the sample has a column per class"
-    if request.write or request.positive:
-        return "classification", "since the flags speak of classes"
     if y.dtype.kind in "iuf" and hints.fractional and not (y.nunique() == 2 and hints.could_be_probabilities):
         return "regression", "since the sample holds fractions"
     return "auto", None
@@ -168,11 +168,8 @@ def _kind(
     if request.metric != "auto":
         return "labels" if metric.reads == "labels" else "probabilities", 1, f"for {metric.name}"
     if hints.could_be_probabilities:
-        return (
-            "probabilities",
-            1,
-            f"since the sample holds {'fractions' if hints.fractional else 'one number'}",
-        )
+        held = "fractions" if hints.fractional else "one number"
+        return "probabilities", 1, f"since the sample holds {held}"
     return "labels", 1, "as the sample does" if hints.cells else "by default"
 
 
@@ -202,9 +199,8 @@ def _as_in_sample(answer: Answer, hints: Placeholders) -> list[object]:
 
 
 def _flags_for(answer: Answer) -> str:
-    return (
-        "--write or --positive" if answer.kind == "probabilities" and len(answer.columns) == 1 else "--write"
-    )
+    lone_probability = answer.kind == "probabilities" and len(answer.columns) == 1
+    return "--write or --positive" if lone_probability else "--write"
 
 
 def _metric_name(answer: Answer, metric: Metric, request: Request) -> str:

@@ -7,6 +7,7 @@ from automl_ens.cli.class_columns import match_classes
 from automl_ens.cli.competition import read_competition
 from automl_ens.cli.labels import positive_class
 from automl_ens.cli.request import Request
+from automl_ens.features.schema import read_schema
 from tests.cli.targets import amount, labelled
 
 
@@ -221,6 +222,33 @@ def test_extra_rows_come_last_under_the_training_names_and_labels(competition):
     assert training.X["x"].tolist()[120:] == [1.5, -2]
     assert training.targets["y"].tolist()[120:] == ["Yes", "No"]
     assert (training.weights.tolist(), list(training.X)) == ([2] * 122, ["id", "x", "colour"])
+
+
+@pytest.mark.parametrize(
+    ("in_train", "in_test", "days", "in_doubt"),
+    [
+        ("%Y-%m-%d", "%d/%m/%Y", 30, False),
+        ("%d.%m.%Y", "%m/%d/%y", 30, False),
+        ("%m/%d/%Y", "%d %b %Y", 30, False),
+        ("%d/%m/%Y", "%d/%m/%Y", 10, True),
+        ("%Y-%m-%d", "%d.%m.%Y", 10, True),
+    ],
+)
+def test_the_test_file_may_spell_dates_its_own_way(
+    competition, edit, capsys, in_train, in_test, days, in_doubt
+):
+    competition({"y": amount})
+    later = pd.date_range("2024-03-01", periods=days).repeat(30 // days)
+    edit(
+        "train.csv",
+        lambda train: train.assign(day=pd.date_range("2024-01-01", periods=120).strftime(in_train)),
+    )
+    edit("test.csv", lambda test: test.assign(day=later.strftime(in_test)))
+    found = read(sample=None)
+    schema, _ = read_schema(found.training.X[["day"]])
+    seen, meant = (schema.transform(X).values for X in (found.submission.X, pd.DataFrame({"day": later})))
+    assert seen.tolist() == meant.tolist()
+    assert ("no value there settles the order" in capsys.readouterr().err) == in_doubt
 
 
 def test_a_typo_among_numbers_is_named(competition, edit, capsys):

@@ -86,7 +86,7 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(save, how):
         (CLEAN + '011,"Cy,5,yes\n012,Di,6,yes\n', "line 6: a quotation mark"),
         ("a,b,a\n1,2,3\n", "2 columns named 'a'"),
         ("a,b,,d,e\n1,2,3,4,5\n", "line 2: column 3 holds '3' but has no name"),
-        ("a,b\nkg,cm\n1,2\n3,4\n", "line 2: 'kg' and 'cm' stand above columns of numbers"),
+        ("a,b\nkg,-\n1,2\n3,4\n", "line 2: 'kg', '-' stand above columns of numbers"),
         ("a;b\nx;1.234\ny;12\n", "line 2: '1.234' in column 'b' .* --decimal"),
         ("a\tb\nx\t12\ny\t1,234\n", "line 3: '1,234' in column 'b' .* --decimal"),
         (CLEAN.encode("cp1252"), "not UTF-8 text.* --encoding"),

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl_ens.cli.console import counted, say
+from automl_ens.cli.console import counted, listed, say
 from automl_ens.cli.tables.rows import Row
 from automl_ens.cli.tables.source import Source
 
@@ -76,9 +76,9 @@ def _refuse_units(first_rows: list[Row], source: Source) -> None:
         if any(below) and all(_NUMBER.fullmatch(cell.strip()) for cell in below if cell)
     ]
     words = [cell for cell in above_numbers if not _NO_UNIT.fullmatch(cell)]
-    if len(words) > 1 and not any(map(_NUMBER.fullmatch, words)):
+    if words and len(above_numbers) > 1 and not any(map(_NUMBER.fullmatch, words)):
         raise ValueError(
-            f"{source}, line {first_rows[0][0]}: {words[0]!r} and {words[1]!r} stand above columns of "
+            f"{source}, line {first_rows[0][0]}: {listed(above_numbers)} stand above columns of "
             "numbers, like units or a second header. Keep one header row."
         )
 
