@@ -3,6 +3,8 @@
 import os
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,7 +20,7 @@ from automl_ens.base.signals import held_signals
 from automl_ens.model import file, tables
 from automl_ens.model.findings import Validation
 from automl_ens.problem.inputs import as_frame
-from automl_ens.problem.metrics import builtin_metric
+from automl_ens.problem.scorers import find_metric
 
 if TYPE_CHECKING:
     import optuna
@@ -120,22 +122,20 @@ class AutoEnsemble(BaseEstimator):
     def refit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """A new model: the same members and meta-learner, each member trained once on all the given rows."""
         from automl_ens.fitting.preparing import Inputs
-        from automl_ens.fitting.retraining import refit
+        from automl_ens.fitting.refitting import refit
 
-        return self._holding(
-            refit(self._result, Inputs.checked(X, y, sample_weight, groups), self._settings())
-        )
+        inputs = Inputs.checked(X, y, sample_weight, groups)
+        return self._holding(refit(self._result, inputs, self._settings()))
 
     def compact(
         self, X: Any, y: Any, max_loss: float = 0.01, sample_weight: Any = None, groups: Any = None
     ) -> Self:
-        """A new model: the quickest members whose out-of-fold error is within `max_loss` of the whole, refitted."""
+        """A new model: the quickest members that lose at most `max_loss` of the error, refitted."""
+        from automl_ens.fitting.compacting import compact
         from automl_ens.fitting.preparing import Inputs
-        from automl_ens.fitting.retraining import compact
 
-        return self._holding(
-            compact(self._result, Inputs.checked(X, y, sample_weight, groups), self._settings(), max_loss)
-        )
+        inputs = Inputs.checked(X, y, sample_weight, groups)
+        return self._holding(compact(self._result, inputs, self._settings(), max_loss))
 
     def predict(self, X: Any) -> np.ndarray:
         """Labels as they were in `y`, or values."""
@@ -156,10 +156,8 @@ class AutoEnsemble(BaseEstimator):
     def predict_members(self, X: Any) -> dict[str, np.ndarray]:
         """Each member's probabilities or values, by the names in `member_oof_`."""
         model = self._result.model
-        return {
-            m.name: said
-            for m, said in zip(model.members, model.predict_members(as_frame(X), self.n_jobs), strict=True)
-        }
+        predictions = model.predict_members(as_frame(X), self.n_jobs)
+        return {member.name: said for member, said in zip(model.members, predictions, strict=True)}
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R2, as everywhere in scikit-learn."""
@@ -174,14 +172,13 @@ class AutoEnsemble(BaseEstimator):
     def load(cls, path: Path, *, allow_pickle: bool = False) -> Self:
         """Read a model file, or the best model so far from a run folder."""
         fitted = file.load(path, allow_pickle=allow_pickle)
-        loaded = cls(
-            **{name: value for name, value in fitted.settings.items() if name in cls._get_param_names()}
-        )
-        loaded._fitted, loaded.run_dir_ = fitted, None
-        return loaded
+        task = fitted.model.target.task
+        if cls._kind_of_task not in ("auto", _kind_of(task)):
+            raise ValueError(f"{path} holds a {task} model. Use AutoEnsemble.load.")
+        return cls(**fitted.settings)._holding(fitted)  # type: ignore[arg-type]
 
     def report(self, path: Path, X_test: Any = None) -> None:
-        """Write one HTML file that works offline. With `X_test`, it also says how that differs from training."""
+        """Write one HTML file that works offline. With `X_test`, it says how that differs from training."""
         from automl_ens.report.page import write_report
 
         write_report(self._result, path, None if X_test is None else as_frame(X_test))
@@ -240,7 +237,7 @@ class AutoEnsemble(BaseEstimator):
 
     @property
     def folds_(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        return [(train, valid) for train, valid in self._validation.folds]
+        return [(train.copy(), valid.copy()) for train, valid in self._validation.folds]
 
     @property
     def oof_predictions_(self) -> np.ndarray:
@@ -270,27 +267,20 @@ class AutoEnsemble(BaseEstimator):
         return Settings.checked(self.get_params(deep=False), self._kind_of_task)
 
     def _holding(self, fitted: file.Fitted) -> Self:
-        other = clone(self)
+        other = copy(self)
         other._fitted, other.run_dir_ = fitted, None
         return other
 
     def _known_kind(self) -> str:
-        """ "classification" or "regression", as far as the fit, the class, the task or the metric tell."""
-        task = self.task_ if self.__sklearn_is_fitted__() else self.task
+        """Classification, regression or "auto", as far as the class, the fit, the task or the metric tell."""
         if self._kind_of_task != "auto":
             return self._kind_of_task
-        if task != "auto":
-            return "regression" if task == "regression" else "classification"
-        metric = builtin_metric(self.metric) if isinstance(self.metric, str) else None
-        return metric.kind_of_task if metric else "auto"
-
-    def _html_repr(self) -> str:
-        """scikit-learn's `_repr_html_` and `_repr_mimebundle_` both show this in a notebook."""
-        from automl_ens.report.notebook import summary_html
-
-        if self.__sklearn_is_fitted__():
-            return summary_html(self._result, type(self).__name__)
-        return super()._html_repr()
+        if (task := self.task_ if self.__sklearn_is_fitted__() else self.task) != "auto":
+            return _kind_of(task)
+        with suppress(ValueError):  # a bad metric is refused by `fit`
+            if metric := find_metric(self.metric):
+                return metric.kind_of_task
+        return "auto"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
@@ -313,6 +303,10 @@ class AutoEnsemble(BaseEstimator):
         if hasattr(self, "_metadata_request"):
             other._metadata_request = clone(self._metadata_request, safe=False)
         return other
+
+
+def _kind_of(task: str) -> str:
+    return "regression" if task == "regression" else "classification"
 
 
 class AutoEnsembleClassifier(ClassifierMixin, AutoEnsemble):

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import numpy as np
+from scipy.special import expit
 
 from automl_ens.model.decisions import Boosts, Cutpoints, Decision
+from automl_ens.problem.metrics import METRICS
 from automl_ens.problem.problem import Problem
 from automl_ens.problem.splits import Fold
 from automl_ens.problem.target import per_class
@@ -21,14 +23,19 @@ D = TypeVar("D", Boosts, Cutpoints)
 def tune_if_it_holds(
     problem: Problem, rows: np.ndarray, prediction: np.ndarray, folds: list[Fold]
 ) -> tuple[Decision | None, np.ndarray | None]:
-    """A decision and its held-out labels, if those beat the likeliest class."""
+    """A decision and its held-out labels, if those beat the likeliest class overall and in most folds."""
     if problem.metric.reads != "labels":
         return None, None
     probabilities = per_class(prediction)
     labels = probabilities.argmax(axis=1)
     for train, valid in folds:
         labels[valid] = _tune(problem, rows[train], probabilities[train]).decide(probabilities[valid])
-    if problem.error(prediction, rows, labels) >= problem.error(prediction, rows):
+
+    def gain(at: np.ndarray | slice) -> int:
+        tuned, plain = (problem.error(prediction[at], rows[at], said) for said in (labels[at], None))
+        return int(tuned < plain) - int(tuned > plain)
+
+    if gain(slice(None)) <= 0 or sum(gain(fold.valid) for fold in folds) <= 0:
         return None, None
     return _tune(problem, rows, probabilities), labels
 
@@ -42,11 +49,17 @@ def _tune(problem: Problem, rows: np.ndarray, probabilities: np.ndarray) -> Deci
         return problem.error(probabilities, rows, decision.decide(probabilities))
 
     if n_classes == 2:
-        shares = np.quantile(probabilities[:, 1], np.linspace(0.02, 0.98, 25))
+        shares = np.quantile(
+            probabilities[:, 1], expit(np.linspace(-6, 6, 31))
+        )  # finer where a class is rare
         thresholds = np.unique(np.clip(np.r_[shares, np.linspace(0.04, 0.96, 24)], 1e-6, 1 - 1e-6))
         return _steadiest([Boosts(np.array([threshold, 1 - threshold])) for threshold in thresholds], error)
-    if "kappa" in problem.metric.name:
+    if problem.metric is METRICS["quadratic_kappa"]:
         return _cutpoints(problem.truth[rows], probabilities, error)
+    if problem.metric.custom:  # it may or may not take the classes as ordered
+        return min(
+            _boosts(probabilities, error), _cutpoints(problem.truth[rows], probabilities, error), key=error
+        )
     return _boosts(probabilities, error)
 
 

@@ -13,19 +13,31 @@ _MISSING_CODES = (-99999, -9999, -999, -99, 999, 9999, 99999)
 
 def find_copies(table: Table, y: np.ndarray) -> np.ndarray | None:
     """Per row, a number that it shares with its copies; None if equal rows are absent or mere chance."""
-    sample = table.values[:: 1 + len(table) // _SAMPLE].view(np.uint32)
-    log_chance = 0.0  # that two rows agree in every column by accident
-    for source in np.unique(table.sources):
-        column = _row_hashes(sample[:, table.sources == source])
-        counts = np.unique(column, return_counts=True)[1]
-        log_chance += np.log(max(counts @ (counts - 1), 1) / len(sample) ** 2)
-    if not table.words and log_chance + np.log(len(table)) > np.log(0.05):
+    rich = _tells_rows_apart(table)
+    if not rich and not table.words:
         return None
-    hashes = _row_hashes(table.values.view(np.uint32)) + pd.util.hash_array(y)
+    hashes = _row_hashes(table.values.view(np.uint32))
+    # Equal rows with other values are repeated measurements. Equal rows of other classes stay together:
+    # apart, each class would teach the model the opposite of what it is scored on.
+    if y.dtype.kind == "f":
+        hashes += pd.util.hash_array(y)
     for words in table.words.values():
         hashes += pd.util.hash_array(words @ np.random.default_rng(0).random(words.shape[1]))
     copies, distinct = pd.factorize(hashes)
-    return copies if len(distinct) < len(table) else None
+    stock_phrases = not rich and len(distinct) < len(table) / 10
+    return None if len(distinct) == len(table) or stock_phrases else copies
+
+
+def _tells_rows_apart(table: Table) -> bool:
+    """Whether a row is unlikely to agree with any other, in every column, by accident."""
+    sample = table.values[:: 1 + len(table) // _SAMPLE].view(np.uint32)
+    expected_twins = float(len(table))
+    for column in np.split(sample, np.flatnonzero(np.diff(table.sources)) + 1, axis=1):
+        counts = np.unique(_row_hashes(column), return_counts=True)[1]
+        expected_twins *= max(counts @ (counts - 1), 1) / len(sample) ** 2
+        if expected_twins < 0.05:
+            return True
+    return False
 
 
 def _row_hashes(bits: np.ndarray) -> np.ndarray:
@@ -36,21 +48,23 @@ def _row_hashes(bits: np.ndarray) -> np.ndarray:
 
 def leaking_columns(schema: Schema, table: Table, goal: Goal) -> list[str]:
     """Warnings about columns that give the target away by themselves."""
-    rows = np.random.default_rng(0).permutation(len(table))[:_SAMPLE]
+    rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE), replace=False)
     if len(rows) < 30 or len(set(table.sources)) < 2:
         return []
     y = goal.y[rows] if goal.target.n_classes else pd.Series(goal.y[rows]).rank().to_numpy()
 
     def unlike(ordered: np.ndarray) -> float:
         steps = np.diff(ordered)
-        return float(np.mean(steps != 0) if goal.target.n_classes else np.mean(steps**2))
+        return float(np.count_nonzero(steps) if goal.target.n_classes else steps @ steps)
 
+    by_chance, at_best = unlike(y), unlike(np.sort(y))
+    if by_chance <= 5 * at_best:  # too few rows of each class to tell
+        return []
     # Sorted by a leaking column, each row has nearly the target of its neighbour.
     leaks = {
         source
         for source, feature in zip(table.sources, table.values[rows].T, strict=True)
-        if unlike(y[np.argsort(feature, kind="stable")])
-        <= 0.002 * unlike(y) + (unlike(np.sort(y)) if goal.target.n_classes else 0)
+        if unlike(y[np.argsort(feature, kind="stable")]) <= at_best + 0.002 * by_chance
     }
     return [
         f"Column {schema.names[source]!r} predicts the target almost perfectly by itself. If it is not known "
@@ -67,13 +81,11 @@ def missing_codes(schema: Schema, table: Table) -> list[str]:
         code = ranges.low[feature] if ranges.low[feature] in _MISSING_CODES else ranges.high[feature]
         coded = np.isclose(x, code)
         others = x[~coded & ~np.isnan(x)]
-        if (
-            coded.sum() > 1
-            and len(others)
-            and np.abs(others - code).min() > min(np.ptp(others), abs(code) / 2)
-        ):
-            name = schema.names[table.sources[feature]]
+        if coded.sum() < 2 or not len(others):
+            continue
+        if np.abs(others - code).min() > min(np.ptp(others), abs(code) / 2):
             notes.append(
-                f"Column {name!r} holds {code:g} in {coded.sum():,} rows, which looks like a code for missing."
+                f"Column {schema.names[table.sources[feature]]!r} holds {code:g} in {coded.sum():,} rows, "
+                "which looks like a code for missing."
             )
     return notes

@@ -15,7 +15,8 @@ _SMALLEST_SIZE = 0.15  # on a large table, far smaller differences are real but 
 _FALSE_ALARMS = 0.01  # per table
 _ROWS_OF_A_COMMON_LABEL = 10
 _COMMON_TERMS = 20
-_DIRECTIONS = {"number": ("lower", "higher"), "date": ("earlier", "later"), "text": ("shorter", "longer")}
+_DIRECTIONS = {"number": ("lower", "higher"), "date": ("earlier", "later")}
+_UNLIKE = "its values are spread differently than in training"
 
 
 class Difference(NamedTuple):
@@ -32,7 +33,7 @@ class Drift:
 
 def find_drift(schema: Schema, train: Table, test_frame: pd.DataFrame) -> list[Drift]:
     """The columns that differ by more than chance, the worst first. `train` may be a sample."""
-    if not len(test_frame) or not len(train.levels):
+    if not len(test_frame) or not len(train):
         return []
     test = schema.transform(test_frame.sample(min(len(test_frame), 2 * len(train)), random_state=0))
     drifts = []
@@ -45,17 +46,20 @@ def find_drift(schema: Schema, train: Table, test_frame: pd.DataFrame) -> list[D
 
 def _differences(train: Table, test: Table, source: int, kind: str) -> Iterator[Difference]:
     features = np.flatnonzero(train.sources == source)
-    # Parts of a value follow from the whole, and only a difference in the whole can be put in words.
-    for feature in features[:1]:
+    # A date's other features are its place in the calendar, which follows from the first.
+    for feature in features[:1] if kind == "date" else features:
         old, new = train.values[:, feature], test.values[:, feature]
-        yield from _if_real(_gaps(old, new), len(old), len(new), train)
+        if feature == features[0]:
+            yield from _if_real(_gaps(old, new), len(old), len(new), train)
         old, new = old[~np.isnan(old)], new[~np.isnan(new)]
         if not len(old) or not len(new):
-            return
+            continue
         if levels := train.levels[feature]:
             difference = max(_unseen(old, new, levels), _shares(old, new, levels))
         else:
-            difference = _shift(old, new, _DIRECTIONS.get(kind, _DIRECTIONS["number"]))
+            difference = _shift(old, new, _DIRECTIONS.get(kind))
+        if kind == "text" or feature != features[0]:  # a part or a length means nothing to the reader
+            difference = Difference(difference.size, _UNLIKE)
         yield from _if_real(difference, len(old), len(new), train)
     if source in train.words:
         yield from _if_real(_wording(train.words[source], test.words[source]), len(train), len(test), train)
@@ -90,12 +94,12 @@ def _shares(old: np.ndarray, new: np.ndarray, levels: int) -> Difference:
     )
 
 
-def _shift(old: np.ndarray, new: np.ndarray, directions: tuple[str, str]) -> Difference:
+def _shift(old: np.ndarray, new: np.ndarray, directions: tuple[str, str] | None) -> Difference:
     steps = np.concatenate([old, new])
     before, now = (np.searchsorted(np.sort(x), steps, side="right") / len(x) for x in (old, new))
     down, up = (now - before).max(), (before - now).max()
-    if min(down, up) > max(down, up) / 2:
-        return Difference(max(down, up), "its values are spread differently than in training")
+    if directions is None or min(down, up) > max(down, up) / 2:
+        return Difference(max(down, up), _UNLIKE)
     return Difference(max(down, up), f"its values are {directions[int(up > down)]} than in training")
 
 

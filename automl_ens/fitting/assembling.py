@@ -7,6 +7,7 @@ import numpy as np
 from optuna.distributions import distribution_to_json
 
 from automl_ens.ensemble.conformal import fit_intervals
+from automl_ens.ensemble.evidence import Evidence
 from automl_ens.ensemble.judging import Ensemble, build_ensemble
 from automl_ens.fitting.preparing import Prepared
 from automl_ens.fitting.settings import Settings
@@ -40,31 +41,17 @@ class Assembler:
             greater_is_better=problem.metric.greater_is_better,
             loss=problem.goal.loss,
             cv_score=problem.score(ensemble.held_out, rows, ensemble.labels),
-            fold_scores=_fold_scores(problem, ensemble, rows),
+            fold_scores=fold_scores(problem, ensemble, rows),
             baseline_score=_baseline_score(problem, rows),
             method=ensemble.method,
             trials=sorted(trials, key=lambda trial: trial.number),
-            spaces={
-                s.name: {name: distribution_to_json(d) for name, d in s.distributions.items()}
-                for s in self.spaces
-            },
+            spaces={space.name: _as_json(space) for space in self.spaces},
             own_code={space.name: space.fingerprint() for space in self.spaces if space.runs_users_code},
             rows_per_fold=float(np.mean([len(fold.train) for fold in problem.goal.splits.folds])),
-            importances=importances(
-                [m.gains for m in members], ensemble.combiner.weights, len(model.schema.columns), candidates
-            ),
+            importances=_importances(ensemble, candidates, len(model.schema.columns)),
             warnings=[*self.prepared.warnings, *self.prepared.notes],
             seconds=seconds,
-            validation=Validation(
-                n_rows=len(problem.truth),
-                folds=[list(fold) for fold in problem.goal.splits.folds],
-                rows=rows.astype(np.int32),
-                truth=problem.truth[rows],
-                weights=problem.weights[rows],
-                prediction=ensemble.held_out,
-                labels=ensemble.labels,
-                members=evidence.predictions[ensemble.chosen],
-            ),
+            validation=_validation(evidence, ensemble),
             sample=self._sample(rows),
         )
         return Fitted(model, findings, self.settings.plain)
@@ -89,7 +76,25 @@ class Assembler:
         return Sample(drawn, table.values, table.words)
 
 
-def _fold_scores(problem: Problem, ensemble: Ensemble, rows: np.ndarray) -> list[float]:
+def _as_json(space: Space) -> dict[str, str]:
+    return {name: distribution_to_json(distribution) for name, distribution in space.distributions.items()}
+
+
+def _validation(evidence: Evidence, ensemble: Ensemble) -> Validation:
+    problem, rows = evidence.problem, evidence.rows
+    return Validation(
+        n_rows=len(problem.truth),
+        folds=[list(fold) for fold in problem.goal.splits.folds],
+        rows=rows.astype(np.int32),
+        truth=problem.truth[rows],
+        weights=problem.weights[rows],
+        prediction=ensemble.held_out,
+        labels=ensemble.labels,
+        members=evidence.predictions[ensemble.chosen],
+    )
+
+
+def fold_scores(problem: Problem, ensemble: Ensemble, rows: np.ndarray) -> list[float]:
     places = [np.searchsorted(rows, fold.valid) for fold in problem.goal.splits.folds]
     return [
         problem.score(
@@ -106,13 +111,18 @@ def _baseline_score(problem: Problem, rows: np.ndarray) -> float:
     )
 
 
-def importances(
-    gains: list[dict[int, float]], weights: np.ndarray, n_columns: int, pool: list[Candidate]
-) -> np.ndarray:
-    """Split gains by member weight. Where no member has trees, the best candidate that does stands in."""
-    if not any(gains):
-        gains, weights = [c.gains for c in sorted(pool, key=lambda c: c.loss) if c.gains][:1], np.ones(1)
+def _importances(ensemble: Ensemble, pool: list[Candidate], n_columns: int) -> np.ndarray:
+    """Where no member has trees, the best candidate that does stands in."""
+    gains = [pool[at].gains for at in ensemble.chosen]
+    if any(gains):
+        return importances(gains, ensemble.combiner.weights, n_columns)
+    best = min(pool, key=lambda candidate: (not candidate.gains, candidate.loss))
+    return importances([best.gains], np.ones(1), n_columns)
+
+
+def importances(gains: list[dict[int, float]], weights: np.ndarray, n_columns: int) -> np.ndarray:
+    """Each column's share of the members' split gains, by member weight."""
     total = np.zeros(n_columns)
-    for shares, weight in zip(gains, weights, strict=False):
+    for shares, weight in zip(gains, weights, strict=True):
         total[list(shares)] += (weight + 1e-12) * np.array(list(shares.values()))
     return total / (total.sum() or 1)

@@ -11,8 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from automl_ens.base.errors import unknown_name
 from automl_ens.features.audit import find_copies, leaking_columns, missing_codes
 from automl_ens.features.columns.cells import Cells
-from automl_ens.features.columns.dates import Dates
-from automl_ens.features.columns.numbers import Numbers, number_of
+from automl_ens.features.columns.detection import as_type
+from automl_ens.features.columns.numbers import number_of
 from automl_ens.features.schema import Schema, read_schema
 from automl_ens.features.table import Table
 from automl_ens.fitting.settings import Settings
@@ -62,30 +62,28 @@ class Prepared:
 
 def prepare(inputs: Inputs, target: Target, metric: Metric, settings: Settings, *, raw: bool) -> Prepared:
     check_size(*inputs.frame.shape, target.width)
-    schema, table = read_schema(inputs.frame, settings.column_types, raw=raw)
     y = target.encode(inputs.y)
+    schema, table = read_schema(inputs.frame, settings.column_types, y, raw=raw)
     copies = find_copies(table, y)
-    strata = (
-        y
-        if target.n_classes
-        else np.searchsorted(np.quantile(y, np.arange(1, _STRATA_OF_VALUES) / _STRATA_OF_VALUES), y)
-    )
-    rules = Splits(
-        strata.astype(np.int32),
-        _joined(inputs.groups, copies),
-        times_of(inputs.frame, settings.cv),
-        settings.seed,
-    )
-    splits = make_splits(
-        settings.cv, rules, inputs.frame, y if target.n_classes else inputs.y.to_numpy(), inputs.groups
-    )
+    rules, shown = split_rules(inputs, y, copies, settings), y if target.n_classes else inputs.y.to_numpy()
+    splits = make_splits(settings.cv, rules, inputs.frame, shown, inputs.groups).learnable(inputs.weights)
     problem = make_problem(inputs.y, inputs.weights, target, metric, splits)
     notes = missing_codes(schema, table)
     if copies is not None and (count := len(copies) - 1 - copies.max()) >= 0.005 * len(copies):
         notes.append(
-            f"{count:,} rows are copies of others. Automatic folds keep copies together, so that none is scored on its twin."
+            f"{count:,} rows are copies of others. Automatic folds keep copies together, so that none is "
+            "scored on its twin."
         )
     return Prepared(schema, table, problem, leaking_columns(schema, table, problem.goal), notes)
+
+
+def split_rules(inputs: Inputs, y: np.ndarray, copies: np.ndarray | None, settings: Settings) -> Splits:
+    """What any split of these rows must keep. `y` is as the target encodes it."""
+    deciles = np.arange(1, _STRATA_OF_VALUES) / _STRATA_OF_VALUES
+    strata = np.searchsorted(np.quantile(y, deciles), y) if y.dtype.kind == "f" else y
+    # Rows that weigh nothing are dealt out on their own, so that every fold gets its share of the others.
+    strata = np.where(inputs.weights > 0, strata, strata.max() + 1).astype(np.int32)
+    return Splits(strata, _joined(inputs.groups, copies), _times(inputs.frame, settings.cv), settings.seed)
 
 
 def _joined(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray | None:
@@ -101,19 +99,27 @@ def _joined(groups: np.ndarray | None, copies: np.ndarray | None) -> np.ndarray 
     return linked[groups] if 2 * count > groups.max() + 1 else groups
 
 
-def times_of(frame: pd.DataFrame, cv: Any) -> np.ndarray | None:
+def _times(frame: pd.DataFrame, cv: Any) -> np.ndarray | None:
     cv = cv.cv if isinstance(cv, WithExtraRows) else cv
     if not isinstance(cv, TimeFolds):
         return None
     if cv.column not in frame.columns:
         raise unknown_name("time column", cv.column, frame.columns)
-    cells = Cells.of(frame[cv.column])
-    numeric = cells.values.dtype.kind != "M" and all(
-        number_of(cell) is not None for cell in cells.distinct().sample()
-    )
-    times = (Numbers() if numeric else Dates(Dates.fit(cells)[0].day_first)).read(cells)[:, 0]
+    times = _as_times(frame[cv.column])
     if np.isnan(times).any():
         raise ValueError(
-            f"The time column {cv.column!r} is missing at row {np.isnan(times).argmax()}. Drop such rows, or fill them."
+            f"The time column {cv.column!r} is missing at row {np.isnan(times).argmax()}. "
+            "Drop such rows, or fill them."
         )
     return times
+
+
+def _as_times(column: pd.Series) -> np.ndarray:
+    cells = Cells.of(column)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.ordered:
+        kind = "category"
+    elif cells.values.dtype.kind != "M" and None not in map(number_of, cells.sample()):
+        kind = "number"
+    else:
+        kind = "date"
+    return np.array(as_type(kind, column, cells).features(cells)[0])

@@ -16,6 +16,7 @@ from automl_ens.ensemble.methods import METHODS
 from automl_ens.problem.target import TASKS
 
 LONGEST_AUTOMATIC_BUDGET = 600.0
+_ABOUT_THIS_MACHINE = ("run_dir", "cluster", "n_jobs")
 
 
 @dataclass(frozen=True)
@@ -39,19 +40,8 @@ class Settings:
     @classmethod
     def checked(cls, params: Mapping[str, Any], kind_of_task: str) -> "Settings":
         """`kind_of_task` is what the estimator's class allows: "classification", "regression" or "auto"."""
-        budget, max_trials, n_jobs = params["time_budget"], params["max_trials"], params["n_jobs"]
-        if max_trials is not None and not (_is_whole(max_trials) and max_trials > 0):
-            raise ValueError(f"max_trials={max_trials!r} is not a positive whole number.")
-        if budget is None and max_trials is None:
-            raise ValueError("time_budget=None needs max_trials, or the search would never end.")
-        if n_jobs is not None and not (_is_whole(n_jobs) and n_jobs):
-            raise ValueError(f"n_jobs={n_jobs!r} is not a number of cores. Use 1 or more, or -1 for all.")
-        if not isinstance(params["verbose"], Integral):
-            raise ValueError(f"verbose={params['verbose']!r} is not 0, 1 or 2.")
-        if not isinstance(params["run_dir"], str | os.PathLike | None):
-            raise ValueError(f"run_dir={params['run_dir']!r} is not a path.")
-        if isinstance(params["ensemble"], str) and params["ensemble"] not in ("auto", *METHODS):
-            raise unknown_name("ensemble", params["ensemble"], ("auto", *METHODS))
+        _check(params)
+        budget, max_trials = params["time_budget"], params["max_trials"]
         automatic = isinstance(budget, str) and budget == "auto"
         return cls(
             task=_task(params["task"], kind_of_task),
@@ -63,16 +53,12 @@ class Settings:
             families=params["families"],
             ensemble=params["ensemble"],
             column_types=params["column_types"],
-            cores=usable_cores(n_jobs),
+            cores=usable_cores(params["n_jobs"]),
             run_dir=None if params["run_dir"] is None else Path(params["run_dir"]),
             cluster=params["cluster"],
             seed=_seed(params["random_state"]),
             verbose=int(params["verbose"]),
-            plain={
-                name: value
-                for name, value in params.items()
-                if name not in _ABOUT_THIS_MACHINE and _is_plain(value)
-            },
+            plain={k: v for k, v in params.items() if k not in _ABOUT_THIS_MACHINE and _is_plain(v)},
         )
 
     def budget_for(self, rows: int, columns: int) -> float | None:
@@ -82,7 +68,20 @@ class Settings:
         return min(LONGEST_AUTOMATIC_BUDGET, round(seconds))
 
 
-_ABOUT_THIS_MACHINE = ("run_dir", "cluster", "n_jobs")
+def _check(params: Mapping[str, Any]) -> None:
+    max_trials, n_jobs, ensemble = params["max_trials"], params["n_jobs"], params["ensemble"]
+    if max_trials is not None and not (_is_whole(max_trials) and max_trials > 0):
+        raise ValueError(f"max_trials={max_trials!r} is not a positive whole number.")
+    if params["time_budget"] is None and max_trials is None:
+        raise ValueError("time_budget=None needs max_trials, or the search would never end.")
+    if n_jobs is not None and not (_is_whole(n_jobs) and n_jobs):
+        raise ValueError(f"n_jobs={n_jobs!r} is not a number of cores. Use 1 or more, or -1 for all.")
+    if not isinstance(params["verbose"], Integral):
+        raise ValueError(f"verbose={params['verbose']!r} is not 0, 1 or 2.")
+    if not isinstance(params["run_dir"], str | os.PathLike | None):
+        raise ValueError(f"run_dir={params['run_dir']!r} is not a path.")
+    if isinstance(ensemble, str) and ensemble not in ("auto", *METHODS):
+        raise unknown_name("ensemble", ensemble, ("auto", *METHODS))
 
 
 def _is_whole(value: object) -> bool:

@@ -1,5 +1,7 @@
 """Conformal prediction intervals."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from automl_ens.base.archive import stored
@@ -20,8 +22,15 @@ class Intervals:
 
     def around(self, prediction: np.ndarray, values: np.ndarray, coverage: float) -> np.ndarray:
         unit = self.expected_error.predict(np.hstack([prediction, values[:, self.columns]])) + self.floor
-        reach = np.array([_tails(errors, coverage) for errors in self.errors])
+        reach = np.array([_tails(self._enough(errors, coverage), coverage) for errors in self.errors])
         return prediction + unit * reach[np.searchsorted(self.edges, prediction[:, 0])]
+
+    def widened(self, factor: float) -> "Intervals":
+        return replace(self, errors=[errors * factor for errors in self.errors])
+
+    def _enough(self, errors: np.ndarray, coverage: float) -> np.ndarray:
+        """A band with too few errors to reach so far into the tails borrows those of all bands."""
+        return errors if (len(errors) + 1) * (1 - coverage) >= 2 else np.concatenate(self.errors)
 
 
 def _tails(errors: np.ndarray, coverage: float) -> tuple[float, float]:

@@ -4,6 +4,8 @@ Stacking and threshold tuning call them thousands of times, which scikit-learn's
 slow. The tests hold each one against scikit-learn's.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 Array = np.ndarray
@@ -11,13 +13,18 @@ Array = np.ndarray
 
 def roc_auc(y: Array, probabilities: Array, weights: Array) -> float:
     """For many classes, the mean over the classes present of each against the rest."""
-    classes = [1] if probabilities.shape[1] == 2 else np.unique(y)
-    return float(np.mean([_area(*_by_score(y == k, probabilities[:, k], weights)) for k in classes]))
+    return _over_classes(_area, y, probabilities, weights)
 
 
 def average_precision(y: Array, probabilities: Array, weights: Array) -> float:
-    classes = [1] if probabilities.shape[1] == 2 else np.unique(y)
-    return float(np.mean([_precision(*_by_score(y == k, probabilities[:, k], weights)) for k in classes]))
+    return _over_classes(_precision, y, probabilities, weights)
+
+
+def _over_classes(
+    measure: Callable[[Array, Array], float], y: Array, probabilities: Array, weights: Array
+) -> float:
+    classes = [1] if probabilities.shape[1] == 2 else np.flatnonzero(np.bincount(y, weights))
+    return float(np.mean([measure(*_by_score(y == k, probabilities[:, k], weights)) for k in classes]))
 
 
 def _by_score(positive: Array, scores: Array, weights: Array) -> tuple[Array, Array]:
@@ -99,8 +106,12 @@ def rmse(y: Array, values: Array, weights: Array) -> float:
     return mse(y, values, weights) ** 0.5
 
 
+def msle(y: Array, values: Array, weights: Array) -> float:
+    return mse(np.log1p(y), np.log1p(values), weights)
+
+
 def rmsle(y: Array, values: Array, weights: Array) -> float:
-    return rmse(np.log1p(y), np.log1p(values), weights)
+    return msle(y, values, weights) ** 0.5
 
 
 def mae(y: Array, values: Array, weights: Array) -> float:

@@ -1,10 +1,12 @@
 """Whatever the caller passed, as a pandas frame or a column of the right length."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import sparse
 
 from automl_ens.problem.limits import check_memory
@@ -22,25 +24,35 @@ def as_frame(X: Any) -> pd.DataFrame:
 def _convert(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
-    if sparse.issparse(X):
+    if sparse.issparse(X) and X.ndim == 2:
         rows, columns = X.shape
         check_memory(rows * columns * 8, f"The sparse {rows:,} x {columns:,} matrix, made dense,")
         return pd.DataFrame(X.toarray(), copy=False)
-    if hasattr(X, "to_pandas"):
-        return pd.DataFrame(X.to_pandas())
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "to_pandas") and hasattr(X, "columns"):
+        return X.to_pandas(integer_object_nulls=True)  # as floats, long integers would lose digits
     if isinstance(X, Mapping):
-        columns_of_values = X and all(pd.api.types.is_list_like(value) for value in X.values())
-        return pd.DataFrame(dict(X) if columns_of_values else [dict(X)])
+        of_columns = X and all(map(is_list_like, X.values()))
+        return pd.DataFrame(dict(X)) if of_columns else _of_rows([X])
     if isinstance(X, list | tuple):
-        if all(pd.api.types.is_list_like(row) for row in X):
-            if not all(isinstance(row, Mapping) for row in X) and len({len(row) for row in X}) > 1:
-                raise ValueError("The rows of X have different lengths. Fill the gaps with None.")
-            return pd.DataFrame(list(X))
-        X = np.array(X, dtype=object)
-    array = np.asarray(X)
+        return _of_rows(X) if all(map(is_list_like, X)) else _of_array(np.array(X, dtype=object), "list")
+    return _of_array(np.asanyarray(X), type(X).__name__)
+
+
+def _of_rows(rows: Sequence[Any]) -> pd.DataFrame:
+    """As objects, so that no cell is changed to suit those in other rows."""
+    if all(isinstance(row, Mapping) for row in rows):
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
+        cells = np.fromiter((row.get(name) for row in rows for name in names), object)
+        return pd.DataFrame(cells.reshape(len(rows), len(names)), columns=names, dtype=object, copy=False)
+    if len({len(row) for row in rows}) > 1:
+        raise ValueError("The rows of X have different lengths. Fill the gaps with None.")
+    return pd.DataFrame(list(rows), dtype=object)
+
+
+def _of_array(array: np.ndarray, given_as: str) -> pd.DataFrame:
     if array.ndim != 2 and not array.dtype.names:
         raise ValueError(
-            f"X must be a table of rows and columns, but this {type(X).__name__} has {array.ndim} dimension(s). "
+            f"X must be a table of rows and columns, but this {given_as} has {array.ndim} dimension(s). "
             "Reshape your data, for example with X.reshape(-1, 1) or frame[['column']]."
         )
     return pd.DataFrame(array, copy=False)
@@ -79,7 +91,7 @@ def as_weights(sample_weight: Any, rows: int) -> np.ndarray:
 def as_groups(groups: Any, rows: int) -> np.ndarray | None:
     if groups is None:
         return None
-    codes, _ = pd.factorize(as_column(groups, "groups", rows))
+    codes, _ = pd.factorize(as_column(groups, "groups", rows), sort=True)  # a splitter may rely on the order
     if (codes < 0).any():
         raise ValueError(f"groups is missing at row {np.argmin(codes)}. Give every row a group.")
     return codes

@@ -47,6 +47,7 @@ METRICS = {
         Metric("rmse", formulas.rmse, "values", False, SQUARED),
         Metric("mse", formulas.mse, "values", False, SQUARED),
         Metric("rmsle", formulas.rmsle, "values", False, SQUARED),
+        Metric("msle", formulas.msle, "values", False, SQUARED),
         Metric("r2", formulas.r2, "values", True, SQUARED),
         Metric("mae", formulas.mae, "values", False, ABSOLUTE),
         Metric("mape", formulas.mape, "values", False, ABSOLUTE),
@@ -63,9 +64,11 @@ ALIASES = {
     "neg_root_mean_squared_error": "rmse",
     "neg_mean_squared_error": "mse",
     "neg_root_mean_squared_log_error": "rmsle",
+    "neg_mean_squared_log_error": "msle",
     "neg_mean_absolute_error": "mae",
     "neg_mean_absolute_percentage_error": "mape",
 }
+ON_LOGS = (METRICS["rmsle"], METRICS["msle"])
 
 
 def builtin_metric(name: str) -> Metric | None:

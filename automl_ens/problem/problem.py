@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from automl_ens.problem.goal import Goal
-from automl_ens.problem.metrics import METRICS, Metric, builtin_metric
-from automl_ens.problem.scorers import find_scorer, scorer_metric, task_of_scorer
+from automl_ens.problem.metrics import METRICS, ON_LOGS, Metric
+from automl_ens.problem.scorers import Scorer, find_metric
 from automl_ens.problem.splits import Splits
 from automl_ens.problem.target import Target, per_class, read_target
 
@@ -42,18 +42,20 @@ class Problem:
 
 def settle_task(y: pd.Series, weights: np.ndarray, task: str, metric: Any) -> tuple[Target, Metric]:
     """The task from `task`, else from the metric, else from y; then the metric for that task."""
-    automatic = isinstance(metric, str) and metric == "auto"
-    known = builtin_metric(metric) if isinstance(metric, str) else None
-    implied = "auto" if automatic else known.kind_of_task if known else task_of_scorer(find_scorer(metric))
+    found = find_metric(metric)
+    implied = found.kind_of_task if found else "auto"
     if "auto" not in (task, implied) and (task == "regression") != (implied == "regression"):
         raise ValueError(f"metric={metric!r} is for {implied}, but the task is {task}. Change one of them.")
     task, reason = (implied, "from the metric") if task == "auto" else (task, "as given")
-    target = read_target(y, task, reason, weights, log1p=known is METRICS["rmsle"])
-    if automatic:
-        return target, METRICS["log_loss" if target.n_classes else "rmse"]
-    if known is METRICS["f1"] and target.n_classes > 2:
+    target = read_target(y, task, reason, weights, log1p=found in ON_LOGS)
+    if isinstance(found, Scorer):
+        truth = truth_of(y, target)
+        if found.needs_positive_predictions and truth.max() > 0:
+            target = replace(target, lowest=float(min(truth[truth > 0].min(), 0.01 * truth.mean())))
+        return target, found.as_metric(target, truth, weights)
+    if found is METRICS["f1"] and target.n_classes > 2:
         raise ValueError(f"metric='f1' is for two classes, and y has {target.n_classes}. Use 'f1_macro'.")
-    return target, known or scorer_metric(metric, target, truth_of(y, target), weights)
+    return target, found or METRICS["log_loss" if target.n_classes else "rmse"]
 
 
 def make_problem(
@@ -63,7 +65,7 @@ def make_problem(
     if metric is METRICS["mape"]:
         if not truth.all():
             raise ValueError(
-                f"Metric mape is undefined where y is zero (row {np.argmin(truth != 0)}). Use mae."
+                f"Metric mape is undefined where y is zero (row {np.argmax(truth == 0)}). Use mae."
             )
         emphasis = weights / np.abs(truth)
         emphasis /= emphasis[emphasis > 0].mean()

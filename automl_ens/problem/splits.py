@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from automl_ens.base.machine import no_warnings
 from automl_ens.problem.schemes import TimeFolds, WithExtraRows
 
 _INNER_PARTS = 5
@@ -90,14 +91,12 @@ class Splits:
         position = np.full(len(self.strata), -1)
         position[rows] = np.arange(len(rows))
         folds: list[Fold] = []
+        judged = np.zeros(len(rows), bool)
         for outer in self.folds:
-            if (
-                sum(len(fold.valid) for fold in folds)
-                >= len(rows)
-                == len(np.unique(np.concatenate([fold.valid for fold in folds])))
-            ):
+            if judged.all():
                 break  # further repeats would judge the same rows again
             train, valid = (found[found >= 0] for found in (position[outer.train], position[outer.valid]))
+            judged[valid] = True
             if len(train) and len(valid):
                 folds.append(Fold(train, valid))
             elif len(valid):  # one holdout, or the earliest fold in time
@@ -127,6 +126,13 @@ class Splits:
         ]
         return replace(self, folds=(*self.folds, *more))
 
+    def learnable(self, weights: np.ndarray) -> "Splits":
+        """Without the folds whose training rows all weigh nothing, such as the earliest in time."""
+        folds = tuple(fold for fold in self.folds if weights[fold.train].any())
+        if not any(weights[fold.valid].any() for fold in folds):
+            raise ValueError("No fold has a positive sample_weight on both sides. Give more rows a weight.")
+        return replace(self, folds=folds)
+
     def first(self, count: int) -> "Splits":
         """Only `count` of the folds; in time order, the latest ones."""
         return replace(self, folds=self.folds[:count] if self.times is None else self.folds[-count:])
@@ -134,29 +140,33 @@ class Splits:
 
 def make_splits(cv: Any, rules: Splits, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None) -> Splits:
     """Add the outer folds that `cv` asks for to `rules`."""
-    extra = cv.count if isinstance(cv, WithExtraRows) else 0
-    cv = cv.cv if isinstance(cv, WithExtraRows) else cv
-    rows = np.arange(len(y) - extra)
-    if isinstance(cv, TimeFolds):
-        folds = _folds_in_time(rules, rows, cv)
-    elif isinstance(cv, Integral):
-        folds = rules.partition(rows, min(_fold_count(cv), len(rows))).folds()
-    elif hasattr(cv, "split") and not isinstance(cv, str):
-        folds = _checked(cv.split(X.iloc[rows], y[rows], None if groups is None else groups[rows]), len(rows))
-    elif isinstance(cv, Iterable) and not isinstance(cv, str):
-        folds = _checked(cv, len(rows))
-    else:
-        raise ValueError(f"cv={cv!r} is not a number of folds, a scikit-learn splitter or TimeFolds.")
+    cv, extra = (cv.cv, cv.count) if isinstance(cv, WithExtraRows) else (cv, 0)
+    scored = len(y) - extra
+    folds = _outer_folds(cv, rules, X.iloc[:scored], y[:scored], None if groups is None else groups[:scored])
     if not folds:
         raise ValueError(f"cv={cv!r} gives no folds. It needs at least two groups, or two distinct times.")
     if groups is not None and any(np.isin(groups[fold.valid], groups[fold.train]).any() for fold in folds):
         raise ValueError(f"cv={cv!r} puts rows of one group on both sides. Use cv=5 or a group splitter.")
-    by_position = not isinstance(cv, Integral) and all(fold.train.max() < fold.valid.min() for fold in folds)
-    if rules.times is None and by_position:
+    # A splitter that only ever validates on later rows says that the rows are in time order.
+    if rules.times is None and all(fold.train.max() < fold.valid.min() for fold in folds):
         rules = replace(rules, times=np.arange(len(y), dtype=np.float64))
-    extra_rows = np.arange(len(rows), len(y))
+    extra_rows = np.arange(scored, len(y))
     folds = [Fold(np.r_[train, _fair_to_learn(extra_rows, valid, rules)], valid) for train, valid in folds]
     return replace(rules, folds=tuple(Fold(a.astype(np.int32), b.astype(np.int32)) for a, b in folds))
+
+
+def _outer_folds(
+    cv: Any, rules: Splits, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None
+) -> list[Fold]:
+    rows = np.arange(len(y))
+    if isinstance(cv, TimeFolds):
+        return _folds_in_time(rules, rows, cv)
+    if isinstance(cv, Integral):
+        return rules.partition(rows, min(_fold_count(cv), len(rows))).folds()
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError(f"cv={cv!r} is not a number of folds, a scikit-learn splitter or TimeFolds.")
+    with no_warnings():  # about groups that it ignores or classes that are rare, which we handle
+        return _checked(cv.split(X, y, groups) if hasattr(cv, "split") else cv, len(rows))
 
 
 def _fold_count(count: Any) -> int:

@@ -13,6 +13,7 @@ from automl_ens.problem.limits import MAX_CLASSES
 TASKS = ("binary", "multiclass", "regression")
 # Whole numbers with more distinct values than this are counts or prices rather than classes.
 _MAX_NUMBERED_CLASSES = 10
+_MAX_CLASSES_IN_A_RUN = 100  # unless they run 0, 1, 2, ... and are evenly used
 
 
 @stored
@@ -23,6 +24,7 @@ class Target:
     center: float = 0.0
     scale: float = 1.0
     log1p: bool = False
+    lowest: float | None = None  # that may be predicted, where the metric is undefined below it
 
     @property
     def n_classes(self) -> int:
@@ -40,14 +42,15 @@ class Target:
             return (_values(y, self.log1p) - self.center) / self.scale
         codes = pd.Index(self.classes).get_indexer(_plain(y))
         if (codes < 0).any():
-            raise ValueError(
-                f"y holds {y.tolist()[np.argmin(codes)]!r}, which is not one of the model's classes. Use fit."
-            )
+            label = y.tolist()[np.argmin(codes)]
+            raise ValueError(f"y holds {label!r}, which is not one of the model's classes. Use fit.")
         return codes
 
     def in_user_units(self, values: np.ndarray) -> np.ndarray:
         values = np.asarray(values, np.float64) * self.scale + self.center
-        return np.expm1(np.maximum(values, 0)) if self.log1p else values
+        if self.log1p:
+            return np.expm1(np.maximum(values, 0))
+        return values if self.lowest is None else np.maximum(values, self.lowest)
 
     def present(self, prediction: np.ndarray) -> np.ndarray:
         """A prediction in the shape of `predict_proba`, or of a regression's `predict`."""
@@ -82,6 +85,8 @@ def read_target(y: pd.Series, task: str, reason: str, weights: np.ndarray, *, lo
 
 
 def _check_present(y: pd.Series) -> None:
+    if y.dtype.kind in "mM":
+        raise ValueError("y holds dates or durations. Turn them into numbers, such as days, or into text.")
     bad = y.isna().to_numpy() | y.isin([np.inf, -np.inf]).to_numpy()
     if bad.any():
         raise ValueError(
@@ -93,31 +98,41 @@ def _check_present(y: pd.Series) -> None:
 
 
 def _infer_task(y: pd.Series) -> tuple[str, str]:
-    if isinstance(y.dtype, pd.CategoricalDtype) or y.dtype.kind not in "iuf":
-        numbers = pd.to_numeric(y.astype(object), errors="coerce")
-        spelt = y.dtype.kind == "O" and not isinstance(y.dtype, pd.CategoricalDtype)
-        if (
-            spelt
-            and numbers.notna().all()
-            and (numbers % 1 != 0).any()
-            and y.nunique() > _MAX_NUMBERED_CLASSES
-        ):
-            return "regression", "y holds fractional numbers as text"
-        return "classification", "y holds labels"
     counts = y.value_counts()
-    values = counts.index.to_numpy(np.float64)
+    if isinstance(y.dtype, pd.CategoricalDtype) or y.dtype.kind == "b":
+        return "classification", "y holds labels"
+    if y.dtype.kind in "iuf":
+        return _task_of_numbers(counts.sort_index())
+    numbers = pd.to_numeric(counts.index.astype(object), errors="coerce")
+    if numbers.notna().all() and len(counts) > _MAX_NUMBERED_CLASSES:
+        if (numbers % 1 != 0).any():
+            return "regression", "y holds fractional numbers as text"
+        if len(counts) > max(_MAX_CLASSES_IN_A_RUN, len(y) / 10):
+            return "regression", f"y holds {len(counts):,} distinct whole numbers as text"
+    return "classification", "y holds labels"
+
+
+def _task_of_numbers(counted: pd.Series) -> tuple[str, str]:
+    values, counts = counted.index.to_numpy(np.float64), counted.to_numpy(np.int64)
     if len(values) == 1:
-        raise ValueError(f"y has one class or value only ({y.tolist()[0]!r}), so there is nothing to learn.")
+        raise ValueError(f"y has one class or value only ({values[0]:g}), so there is nothing to learn.")
     if len(values) == 2:
         return "classification", "y has two values"
     if (values % 1 != 0).any():
         return "regression", "y holds fractional numbers"
-    few = len(values) <= _MAX_NUMBERED_CLASSES and len(y) >= 3 * len(values)
-    # Class numbers run without a break and are all in use; counts thin out toward a tail.
-    numbered = values.min() in (0, 1) and np.ptp(values) == len(values) - 1 and len(values) <= 100
-    if few or (numbered and counts.min() >= max(5, counts.max() / 4)):
+    few = len(values) <= _MAX_NUMBERED_CLASSES and counts.mean() >= 3 and not _are_tallies(values, counts)
+    # Class numbers run without a break, and all are in use.
+    in_a_run = values[0] in (0, 1) and np.ptp(values) + 1 == len(values) <= _MAX_CLASSES_IN_A_RUN
+    if few or (in_a_run and counts.min() >= max(5, counts.max() / 4)):
         return "classification", f"y holds only {len(values)} distinct whole numbers"
     return "regression", f"y holds {len(values):,} distinct whole numbers, like counts or prices"
+
+
+def _are_tallies(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Counts of events start at zero, and thin out steadily from their peak to a long tail."""
+    tail = counts[counts.argmax() :]
+    steady = (np.diff(tail) <= 1 + 2 * np.sqrt(tail[:-1])).all()
+    return bool(values[0] == 0 and len(values) >= 6 and len(tail) >= 5 and steady and tail[-1] < tail[0] / 10)
 
 
 def _values(y: pd.Series, log1p: bool) -> np.ndarray:

@@ -3,12 +3,10 @@
 from typing import Any
 
 import search_spaces
-from automl_ens.learners import Params, learner
+from automl_ens.learners import OWN, Params, learner
 from automl_ens.model.file import Fitted
 from automl_ens.model.tables import best_trials
 from automl_ens.search.spaces import resolve
-
-_NEED_VALIDATION_ROWS = ("early_stopping_rounds", "early_stopping")
 
 
 def best_params(fitted: Fitted, families: Any) -> dict[str, Params]:
@@ -19,8 +17,10 @@ def best_params(fitted: Fitted, families: Any) -> dict[str, Params]:
     for family, trial in best_trials(fitted.findings).items():
         space = spaces.get(family)
         params = search_spaces.library_params(space.resolved(trial.params) if space else trial.params)
-        if trial.curve:
-            params = {name: value for name, value in params.items() if name not in _NEED_VALIDATION_ROWS}
+        # The rounds are settled, and stopping early again would need validation rows.
+        if not space or space.learner != OWN:
+            params.pop("early_stopping_rounds", None)
+            params |= {"early_stopping": False} if "early_stopping" in params else {}
         adapt = space and getattr(learner(space.learner), "constructor_arguments", None)
         found[family] = adapt(params | trial.settled, classification) if adapt else params | trial.settled
     return found

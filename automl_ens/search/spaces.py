@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -20,6 +20,7 @@ from automl_ens.learners.own import ESTIMATOR
 from automl_ens.search.family import Family
 
 _MOST_POINTS_LISTED = 100_000
+_VIEW_OPTIONS = ("impute", "encode", "select_k")
 
 
 @dataclass(frozen=True)
@@ -81,31 +82,30 @@ def resolve(families: Any, classification: bool) -> list[Space]:
 
 
 def _space(name: str, family: Family, classification: bool) -> Space:
+    if not isinstance(family.space, Mapping | None):
+        raise ValueError(
+            f"The space of {name} is {family.space!r}. Pass a dict such as {{'max_depth': [2, 3]}}."
+        )
     given, built_in = dict(family.space or {}), isinstance(family.model, str)
-    if built_in:
-        distributions, defaults, allowed = _built_in(family.model, given, classification)
-    else:
-        distributions, defaults, allowed = {}, *_own(family.model, classification)
-    for key in given.keys() - distributions.keys() - allowed:
-        if not built_in or key not in (known := learner(family.model).parameters(classification)):
-            raise unknown_name(
-                f"parameter of {name}:", key, sorted({*distributions, *allowed, *(known if built_in else ())})
-            )
+    distributions, defaults = (_built_in if built_in else _own)(family.model, given, classification)
     objects: dict[tuple[str, str], Any] = {}
     views = _choices(distributions["view"]) if built_in else OPTIONS["view"]
-    own = {key: _distribution(key, value, objects, views) for key, value in given.items()}
-    listed = any(isinstance(value, list | range | np.ndarray) for value in given.values())
-    is_grid = (listed or not built_in) and not any(
-        isinstance(value, BaseDistribution) for value in given.values()
+    changed = {key: _distribution(key, value, objects, views) for key, value in given.items()}
+    varied = {key: value for key, value in changed.items() if isinstance(value, BaseDistribution)}
+    is_grid = bool(varied or not built_in) and not any(
+        isinstance(v, BaseDistribution) for v in given.values()
     )
+    if (
+        is_grid
+        and (size := math.prod(len(_choices(listed)) for listed in varied.values())) > _MOST_POINTS_LISTED
+    ):
+        raise ValueError(f"The grid of {name} has {size:,} points. Use Optuna distributions to sample it.")
     searched = {} if is_grid else {key: value for key, value in distributions.items() if key not in given}
-    fixed = {key: value for key, value in defaults.items() if key not in searched and key not in given}
-    fixed |= {key: value for key, value in own.items() if not isinstance(value, BaseDistribution)}
     return Space(
         name=name,
         learner=family.model if built_in else OWN,
-        distributions=searched | {key: value for key, value in own.items() if key not in fixed},
-        fixed=fixed,
+        distributions=searched | varied,
+        fixed={key: value for key, value in (defaults | changed).items() if key not in searched | varied},
         defaults={key: defaults[key] for key in searched},
         pinned=frozenset(given),
         objects=objects,
@@ -114,44 +114,47 @@ def _space(name: str, family: Family, classification: bool) -> Space:
     )
 
 
-def _built_in(
-    model: str, given: Params, classification: bool
-) -> tuple[search_spaces.Space, Params, set[str]]:
+def _built_in(model: str, given: Params, classification: bool) -> tuple[search_spaces.Space, Params]:
+    """The space and its defaults, before the user's changes."""
     if model not in search_spaces.FAMILIES:
         raise unknown_name("family", model, search_spaces.FAMILIES)
-    distributions, defaults = (
-        search_spaces.space(model, classification),
-        search_spaces.defaults(model, classification),
-    )
-    if (
-        "encode" in given and "view" not in given and defaults["view"] == "sparse"
-    ):  # which encodes in its own way
+    distributions = search_spaces.space(model, classification)
+    defaults = search_spaces.defaults(model, classification)
+    if given.keys() - {*distributions, *_VIEW_OPTIONS}:  # only then is the library worth importing
+        _check_keys(
+            model, given, {*distributions, *_VIEW_OPTIONS, *learner(model).parameters(classification)}
+        )
+    if "encode" in given and "view" not in given and defaults["view"] == "sparse":  # it encodes its own way
         distributions["view"], defaults["view"] = CategoricalDistribution(["dense", "dense_rich"]), "dense"
-    return distributions, defaults, {"impute", "encode", "select_k"}
+    return distributions, defaults
 
 
-def _own(estimator: Any, classification: bool) -> tuple[Params, set[str]]:
+def _own(estimator: Any, given: Params, classification: bool) -> tuple[search_spaces.Space, Params]:
     from sklearn.pipeline import Pipeline
 
     check_estimator_kind(estimator, classification, "families")
-    if isinstance(estimator, Pipeline):
-        return {"view": "raw"}, set(estimator.get_params())
-    return {"view": "dense"}, {*estimator.get_params(), "view", "impute", "encode", "select_k"}
+    options = () if isinstance(estimator, Pipeline) else ("view", *_VIEW_OPTIONS)
+    _check_keys(type(estimator).__name__, given, {*estimator.get_params(), *options})
+    return {}, {"view": "dense" if options else "raw"}
+
+
+def _check_keys(name: str, given: Params, known: set[str]) -> None:
+    for key in given:
+        if key not in known:
+            raise unknown_name(f"parameter of {name}:", key, sorted(known))
 
 
 def check_estimator_kind(estimator: Any, classification: bool, option: str) -> None:
     from sklearn.base import is_classifier, is_regressor
 
     if isinstance(estimator, type) or not all(
-        hasattr(estimator, name) for name in ("fit", "predict", "get_params")
+        hasattr(estimator, m) for m in ("fit", "predict", "get_params")
     ):
         raise ValueError(
-            f"{option} got {estimator!r}, which is neither a name nor a scikit-learn estimator instance."
+            f"{option} got {estimator!r}, which is not a name or a scikit-learn estimator instance."
         )
-    if hasattr(estimator, "__sklearn_tags__") and (is_regressor if classification else is_classifier)(
-        estimator
-    ):
-        kind = "classifier" if classification else "regressor"
+    kind, is_other_kind = ("classifier", is_regressor) if classification else ("regressor", is_classifier)
+    if hasattr(estimator, "__sklearn_tags__") and is_other_kind(estimator):
         raise ValueError(
             f"{option} got {type(estimator).__name__}, but this task needs a {kind}. Change it, or set task."
         )
@@ -161,6 +164,8 @@ def _distribution(key: str, value: Any, objects: dict[tuple[str, str], Any], vie
     """A distribution or a fixed value, with labels for whatever JSON cannot hold."""
     if isinstance(value, BaseDistribution) and not isinstance(value, CategoricalDistribution):
         return value
+    if hasattr(value, "rvs") or isinstance(value, set):
+        raise ValueError(f"{key} got a {type(value).__name__}. Use a list, or one of optuna.distributions.")
     several = isinstance(value, list | range | np.ndarray | CategoricalDistribution)
     choices = list(getattr(value, "choices", value)) if several else [value]
     if not choices:

@@ -1,5 +1,6 @@
 """Our trials as Optuna's."""
 
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -9,9 +10,7 @@ from optuna.distributions import BaseDistribution, json_to_distribution
 from optuna.trial import FrozenTrial, TrialState
 
 from automl_ens.base.machine import no_warnings
-from automl_ens.model.findings import COMPLETE, FAILED, PRUNED, Findings, Trial
-
-_STATES = {COMPLETE: TrialState.COMPLETE, PRUNED: TrialState.PRUNED, FAILED: TrialState.FAIL}
+from automl_ens.model.findings import PRUNED, Findings, Trial
 
 
 @contextmanager
@@ -33,10 +32,9 @@ def as_optuna_trial(
     trial: Trial, distributions: Mapping[str, BaseDistribution], value: float, **user_attrs: Any
 ) -> FrozenTrial:
     """A trial with no value cannot be complete to Optuna, and one with a value is."""
-    known = value == value
-    state = (
-        TrialState.COMPLETE if known else TrialState.FAIL if trial.state == COMPLETE else _STATES[trial.state]
-    )
+    known = not math.isnan(value)
+    without_value = TrialState.PRUNED if trial.state == PRUNED else TrialState.FAIL
+    state = TrialState.COMPLETE if known else without_value
     inside = {name: spread for name, spread in distributions.items() if _holds(spread, trial.params, name)}
     params = {name: trial.params[name] for name in inside}
     return optuna.create_trial(

@@ -1,5 +1,6 @@
 """Labels as codes: the commonest is 0, and one never seen comes after the last."""
 
+import datetime
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +17,9 @@ _WHOLE = re.compile(r"([-+]?\d{1,100})(?:\.0*)?", re.ASCII)
 
 
 def label_of(cell: Any) -> str:
-    """One spelling for 7, 7.0 and "7"."""
+    """One spelling for 7, 7.0 and "7", and one for a day and its text."""
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
@@ -45,7 +48,7 @@ class Categories:
 
     @classmethod
     def in_order(cls, levels: Iterable[Any]) -> "Categories":
-        return cls([label_of(level).strip() for level in levels], ordered=True)
+        return cls([label_of(level) for level in levels], ordered=True)
 
     @property
     def levels(self) -> list[int]:

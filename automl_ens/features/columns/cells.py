@@ -1,5 +1,6 @@
 """A column's cells in one form, whatever its dtype was."""
 
+import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,10 @@ from automl_ens.problem.limits import MAX_TEXT_LENGTH
 MISSING_MARKS = frozenset(
     ["", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "none", "null", "<na>"]
 )
+EXACT_IN_FLOAT64 = 2**53
+_MOMENTS = "datetime64[us]"
+_SECOND = pd.Timedelta(seconds=1)
+_INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float")
 
 
 @dataclass(frozen=True)
@@ -26,28 +31,20 @@ class Cells:
 
     @classmethod
     def of(cls, column: pd.Series) -> "Cells":
-        kind = column.dtype.kind
-        if kind == "c":
-            raise ValueError(
-                f"Complex data not supported: column {column.name!r}. Split it into two columns."
-            )
-        if kind == "M":
-            moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True))
-            return cls(column.name, moments.tz_localize(None).as_unit("us").to_numpy())
-        if kind == "f":
-            return cls(column.name, column.to_numpy(np.float64, na_value=np.nan))
-        if kind in "iu" and not column.hasnans:
-            return cls(column.name, column.to_numpy())
+        if (values := _as_array(column)) is not None:
+            return cls(column.name, values)
         try:
             codes, distinct = pd.factorize(column)
-        except (TypeError, NotImplementedError):
+        except (TypeError, NotImplementedError):  # lists and the like, which are refused by name there
             return cls.of_objects(column.name, column.to_numpy(object))
-        values = cls.of_objects(column.name, np.append(distinct.to_numpy(object), None)).values
-        return cls(column.name, values, codes % len(values))
+        values = _plain(column.name, np.append(distinct.to_numpy(object), None))
+        return cls(column.name, values, np.where(codes < 0, len(distinct), codes))
 
     @classmethod
     def of_objects(cls, name: Hashable, objects: np.ndarray) -> "Cells":
-        return cls(name, np.fromiter((_plain(name, cell) for cell in objects), object, len(objects)))
+        values = _plain(name, objects)
+        only_moments = all(isinstance(cell, datetime.datetime) for cell in values)
+        return cls(name, values.astype(_MOMENTS) if only_moments else values)
 
     def spread(self, per_value: Any) -> Any:
         """From a result per value to one per row."""
@@ -58,16 +55,12 @@ class Cells:
         if self.values.dtype == object:
             return self
         codes, distinct = pd.factorize(self.values, use_na_sentinel=False)
-        return Cells(self.name, self.of_objects(self.name, distinct.astype(object)).values, codes)
+        return Cells(self.name, _plain(self.name, distinct.astype(object)), codes)
 
     @cached_property
     def counts(self) -> np.ndarray:
         """Per value: how many rows hold it. A gap counts for none."""
-        rows = (
-            np.ones(len(self.values), int)
-            if self.codes is None
-            else np.bincount(self.codes, None, len(self.values))
-        )
+        rows = 1 if self.codes is None else np.bincount(self.codes, minlength=len(self.values))
         return np.where(pd.isna(self.values), 0, rows)
 
     def sample(self, size: int = 300) -> list[Any]:
@@ -76,25 +69,51 @@ class Cells:
         return list(self.values[present[:: max(1, len(present) // size)]])
 
 
-def _plain(name: Hashable, cell: Any) -> Any:
+def _as_array(column: pd.Series) -> np.ndarray | None:
+    """Numbers, moments or durations, where NumPy can hold them exactly."""
+    kind = column.dtype.kind
+    if kind == "c":
+        raise ValueError(f"Complex data not supported: column {column.name!r}. Split it into two columns.")
+    if kind == "M":
+        moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True, cache=False))
+        return moments.tz_localize(None).to_numpy().astype(_MOMENTS, copy=False)
+    if kind == "m":
+        return (pd.TimedeltaIndex(column) / _SECOND).to_numpy()
+    if kind == "f":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if kind in "iu" and not column.hasnans:
+        return column.to_numpy()
+    if kind in "iu" or (column.dtype == object and pd.api.types.infer_dtype(column) in _INFERRED_NUMBERS):
+        floats = column.to_numpy(np.float64, na_value=np.nan)
+        return None if (np.abs(floats) >= EXACT_IN_FLOAT64).any() else floats
+    return None
+
+
+def _plain(name: Hashable, objects: np.ndarray) -> np.ndarray:
+    return np.fromiter((_plain_cell(name, cell) for cell in objects), object, len(objects))
+
+
+def _plain_cell(name: Hashable, cell: Any) -> Any:
+    """Python's own value, or None for a gap. A moment is in UTC, and a duration in seconds."""
     if isinstance(cell, str):
         if len(cell) > MAX_TEXT_LENGTH:
             raise ValueError(
-                f"Column {name!r} holds a text of {len(cell):,} characters; the limit is {MAX_TEXT_LENGTH:,}. "
-                "Shorten it."
+                f"Column {name!r} holds a text of {len(cell):,} characters; the limit is "
+                f"{MAX_TEXT_LENGTH:,}. Shorten it."
             )
         return cell.strip() or None
     if type(cell) is int:
         return cell
-    if isinstance(cell, list | dict | set | tuple | np.ndarray):
+    if isinstance(cell, list | dict | set | frozenset | tuple | np.ndarray):
         raise ValueError(
-            f"Column {name!r} holds a {type(cell).__name__}: {str(cell)[:40]}. "
-            "A cell must be a string, a number or a date: spread it over several columns, or drop the column."
+            f"Column {name!r} holds a {type(cell).__name__}: {str(cell)[:40]}. A cell must be a string, a "
+            "number or a date: spread it over several columns, or drop the column."
         )
     if pd.isna(cell):
         return None
-    return (
-        cell.item()
-        if isinstance(cell, np.number | np.bool_) and not isinstance(cell, np.timedelta64)
-        else cell
-    )
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        return pd.Timedelta(cell) / _SECOND
+    if isinstance(cell, datetime.date | np.datetime64 | pd.Period):
+        moment = cell.start_time if isinstance(cell, pd.Period) else pd.Timestamp(cell)
+        return moment.to_datetime64().astype(_MOMENTS).item()
+    return cell.item() if isinstance(cell, np.generic) else cell

@@ -1,6 +1,5 @@
 """Numbers, however they are written."""
 
-import datetime
 import math
 import re
 from decimal import Decimal
@@ -8,16 +7,15 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from automl_ens.base.archive import stored
 from automl_ens.features.columns.cells import MISSING_MARKS, Cells
 
-_WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf} | dict.fromkeys(
-    MISSING_MARKS, math.nan
-)
+_WORDS = dict.fromkeys(MISSING_MARKS, math.nan) | {"true": 1.0, "false": 0.0}
 _WRITTEN = re.compile(
-    r"([-+]?)[$€£¥]? ?([-+]?)((?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)\.?\d*|\.\d+)(?:e[-+]?\d+)?) ?[%$€£¥]?",
+    r"([-+]?)[$€£¥]? ?([-+]?)"
+    r"((?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d++)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|inf|infinity)"
+    r" ?[%$€£¥]?",
     re.ASCII,
 )
 _LEADING_ZERO = re.compile(r"0\d+")
@@ -32,8 +30,6 @@ def number_of(cell: Any) -> float | None:
         if written := _WRITTEN.fullmatch(text):
             return float(written[3].replace(",", "")) * (-1 if "-" in written[1] + written[2] else 1)
         return _WORDS.get(text)
-    if isinstance(cell, datetime.timedelta | np.timedelta64):
-        return float(pd.Timedelta(cell).total_seconds())
     return float(cell) if isinstance(cell, float | int | Real | Decimal) else None
 
 
@@ -57,7 +53,7 @@ class Numbers:
         numbers = [number_of(cell) for cell in cells.values]
         if not self.lenient and None in numbers:
             raise ValueError(
-                f"Column {cells.name!r} is read as numbers, but it holds {cells.values[numbers.index(None)]!r}. "
-                "Correct that value, or leave it blank."
+                f"Column {cells.name!r} is read as numbers, but it holds "
+                f"{cells.values[numbers.index(None)]!r}. Correct that value, or leave it blank."
             )
         return cells.spread(np.array(numbers, np.float64))[:, None]

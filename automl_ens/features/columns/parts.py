@@ -14,6 +14,7 @@ _TOKEN = re.compile(r"[^\W\d_]+|\d{1,30}")
 _PLACES = (0, 1, 2, -1)
 _MAX_TOKENS = 6
 _MOSTLY = 0.85
+_SAMPLE = 10_000
 
 
 def _tokens(cell: Any) -> list[str]:
@@ -21,15 +22,29 @@ def _tokens(cell: Any) -> list[str]:
 
 
 def _by_place(cells: Cells, places: list[int]) -> list[Cells]:
-    split = [_tokens(cell) for cell in cells.values]
-    return [
-        Cells(
-            cells.name,
-            np.array([t[at] if -len(t) <= at < len(t) else None for t in split], object),
-            cells.codes,
-        )
-        for at in places
-    ]
+    split = [_tokens(cell) for cell in cells.values] if places else []
+    parts = [[tokens[at] if -len(tokens) <= at < len(tokens) else None for tokens in split] for at in places]
+    return [Cells(cells.name, np.array(part, object), cells.codes) for part in parts]
+
+
+def _places_in(sample: list[Any]) -> list[int]:
+    lengths = np.array([len(_tokens(cell)) for cell in sample])
+    if not 1.5 <= lengths.mean() <= _MAX_TOKENS:
+        return []
+    usual = np.median(lengths)
+    last_is_covered = usual < len(_PLACES) and np.mean(lengths == usual) > _MOSTLY
+    return [at for at in _PLACES if at >= 0 or not last_is_covered]
+
+
+def _kind_of(part: np.ndarray, one_per_row: bool) -> type[Numbers | Categories] | None:
+    tokens = [token for token in part if token is not None]
+    if len(tokens) < len(part) / 2 or len(set(part)) == 1:
+        return None
+    digits, variety = np.mean([token.isdigit() for token in tokens]), len(set(tokens)) / len(tokens)
+    # The serial number in a row id gives away the row's position and nothing else.
+    if digits > _MOSTLY and (variety < 0.2 or not one_per_row):
+        return Numbers
+    return Categories if digits < 1 - _MOSTLY and variety < 0.5 else None
 
 
 @stored
@@ -40,23 +55,13 @@ class Parts:
     @classmethod
     def fit(cls, cells: Cells, *, one_per_row: bool) -> "Parts | None":
         """Keep the places that hold one kind of thing, shared between different strings."""
-        lengths = np.array([len(_tokens(cell)) for cell in cells.sample()])
-        if not 1.5 <= lengths.mean() <= _MAX_TOKENS:
-            return None
-        same_length = np.mean(lengths == np.median(lengths)) > _MOSTLY
-        places = [at for at in _PLACES if at >= 0 or not (same_length and np.median(lengths) < len(_PLACES))]
-        kept: dict[int, Numbers | Categories] = {}
-        for place, part in zip(places, _by_place(cells, places), strict=True):
-            tokens = [token for token in part.values if token is not None]
-            if len(tokens) < len(part.values) / 2:
-                continue
-            digits, variety = np.mean([token.isdigit() for token in tokens]), len(set(tokens)) / len(tokens)
-            # The serial number in a row id gives away the row's position and nothing else.
-            if digits > _MOSTLY and (variety < 0.2 or not one_per_row):
-                kept[place] = Numbers(lenient=True)
-            elif digits < 1 - _MOSTLY and variety < 0.5:
-                kept[place] = Categories.fit(part)
-        return cls(list(kept), list(kept.values())) if kept else None
+        sample = Cells(cells.name, np.array(cells.sample(_SAMPLE), object))
+        places = _places_in(cells.sample())
+        kinds = [_kind_of(part.values, one_per_row) for part in _by_place(sample, places)]
+        kept = {place: kind for place, kind in zip(places, kinds, strict=True) if kind}
+        labelled = [place for place, kind in kept.items() if kind is Categories]
+        categories = dict(zip(labelled, map(Categories.fit, _by_place(cells, labelled)), strict=True))
+        return cls(list(kept), [categories.get(at) or Numbers(lenient=True) for at in kept]) if kept else None
 
     @property
     def levels(self) -> list[int]:
