@@ -8,17 +8,19 @@ import math
 import os
 import zipfile
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar, dataclass_transform
+from typing import IO, Any, TypeVar, dataclass_transform
 
 import numpy as np
 from scipy import sparse
 
 from automl_ens.base.files import replacing
+from automl_ens.base.machine import format_bytes, free_memory
 
 FORMAT = "automl-ens"
 VERSION = 1
-_ARRAY_KINDS = "biufUMm"
+_ARRAY_KINDS = "biufSUMm"
 _ALIGNMENT = 16
+_BYTES_WORTH_CHECKING = 100e6  # against the free memory
 _STORED: dict[str, type] = {}
 
 T = TypeVar("T")
@@ -56,11 +58,13 @@ class Pickled:
         return pickle.loads(self.payload.tobytes())
 
 
-def write(path: str | os.PathLike[str], content: object, *, compress: bool = False) -> None:
+def write(
+    path: str | os.PathLike[str], content: object, *, compress: bool = False, sync: bool = True
+) -> None:
     encoder = _Encoder()
     document = {"format": FORMAT, "version": VERSION, "content": encoder.encode(content)}
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
-    with replacing(path) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+    with replacing(path, sync=sync) as file, zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
         archive.writestr("content.json", json.dumps(document))
         with archive.open("arrays.bin", "w", force_zip64=True) as arrays:
             for chunk in encoder.chunks:
@@ -70,18 +74,18 @@ def write(path: str | os.PathLike[str], content: object, *, compress: bool = Fal
 def read(path: str | os.PathLike[str], expected: type[T], *, allow_pickle: bool = False) -> T:
     with open(path, "rb") as file:
         try:
-            with zipfile.ZipFile(file) as archive:
-                document = json.loads(archive.read("content.json"))
-                blob = archive.read("arrays.bin")
-            name, version = document["format"], int(document["version"])
+            document, blob = _unzip(file)
+            name, version, encoded = document["format"], int(document["version"]), document.get("content")
+        except MemoryError as error:
+            raise ValueError(f"{path} is too large for this machine's memory ({error}).") from error
         except Exception as error:  # zip, zlib and JSON each have their own ways to report damage
             raise ValueError(f"{path} is truncated, damaged or not an automl-ens file ({error}).") from error
     if name != FORMAT:
         raise ValueError(f"{path} is not an automl-ens file.")
     if version > VERSION:
-        raise ValueError(f"{path} has format {version}, newer than this release reads. Upgrade automl-ens.")
+        raise too_new(path, version)
     try:
-        content = _Decoder(blob, allow_pickle).decode(document["content"])
+        content = _Decoder(blob, allow_pickle).decode(encoded)
     except PickleRefused:
         raise PickleRefused(
             f"{path} holds a user's own estimator as a pickle, which can run any code. "
@@ -92,6 +96,18 @@ def read(path: str | os.PathLike[str], expected: type[T], *, allow_pickle: bool 
     if not isinstance(content, expected):
         raise ValueError(f"{path} holds a {type(content).__name__}, not a {expected.__name__}.")
     return content
+
+
+def too_new(path: str | os.PathLike[str], version: int) -> ValueError:
+    return ValueError(f"{path} has format {version}, newer than this release reads. Upgrade automl-ens.")
+
+
+def _unzip(file: IO[bytes]) -> tuple[Any, bytes]:
+    with zipfile.ZipFile(file) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        if size > _BYTES_WORTH_CHECKING and size > free_memory():
+            raise MemoryError(f"it unpacks to {format_bytes(size)}")
+        return json.loads(archive.read("content.json")), archive.read("arrays.bin")
 
 
 class _Encoder:
@@ -120,7 +136,7 @@ class _Encoder:
         }
 
     def _array(self, array: np.ndarray) -> dict[str, Any]:
-        if array.dtype == object:
+        if array.dtype.kind not in _ARRAY_KINDS:
             return {"@": "objects", "items": self.encode(list(array))}
         node = {"@": "array", "dtype": array.dtype.str, "shape": array.shape, "offset": self.size}
         padding = bytes(-array.nbytes % _ALIGNMENT)

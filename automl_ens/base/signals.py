@@ -2,11 +2,14 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+# A wrapper such as `timeout` passes on a Ctrl-C that has already reached the whole process group.
+_SECONDS_OF_ECHO = 0.05
 
 
 @dataclass
@@ -14,12 +17,30 @@ class Stop:
     """The first stop signal that arrived, if any."""
 
     received: int | None = None
+    at: float = 0.0  # on the monotonic clock
 
     def __bool__(self) -> bool:
         return self.received is not None
 
+    def note(self, number: int, _frame: object = None) -> None:
+        if not self:
+            self.received, self.at = number, time.monotonic()
+        elif number == signal.SIGINT and time.monotonic() > self.at + _SECONDS_OF_ECHO:
+            self.received = None
+            raise KeyboardInterrupt
+
 
 _held: list[Stop] = []
+
+
+def _is_main_thread() -> bool:
+    """Python gives signals to no other."""
+    return threading.current_thread() is threading.main_thread()
+
+
+def current_stop() -> Stop:
+    """That of the enclosing `held_signals`. Outside of one, it never comes."""
+    return _held[0] if _held and _is_main_thread() else Stop()
 
 
 @contextmanager
@@ -28,22 +49,12 @@ def held_signals() -> Iterator[Stop]:
 
     A second Ctrl-C is obeyed at once. Nested uses share one `Stop`, which the outermost releases.
     """
-    if threading.current_thread() is not threading.main_thread():
-        yield Stop()  # Python gives signals to the main thread only
+    stop = current_stop()
+    if _held or not _is_main_thread():
+        yield stop
         return
-    if _held:
-        yield _held[0]
-        return
-    stop = Stop()
-
-    def note(number: int, _frame: object) -> None:
-        if stop and number == signal.SIGINT:
-            stop.received = None
-            raise KeyboardInterrupt
-        stop.received = stop.received or number
-
     obeyed = [number for number in STOP_SIGNALS if signal.getsignal(number) not in (signal.SIG_IGN, None)]
-    usual = {number: signal.signal(number, note) for number in obeyed}
+    usual = {number: signal.signal(number, stop.note) for number in obeyed}
     _held.append(stop)
     try:
         yield stop

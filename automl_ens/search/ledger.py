@@ -10,15 +10,17 @@ from automl_ens.search.attempts import Attempt
 from automl_ens.search.pool import Pool
 from automl_ens.search.run_folder import RunFolder, changed_run
 
+_TRIALS_SCORED_AGAIN = 3
+
 
 class Ledger:
     def __init__(self, problem: Problem, folder: RunFolder, clock: Clock) -> None:
         self.problem, self.folder, self.clock = problem, folder, clock
         self.pool = Pool(problem)
-        self.pool.candidates = {candidate.number: candidate for candidate in folder.candidates}
+        self.pool.candidates = {candidate.number: candidate for candidate in folder.candidates()}
         self._check_metric()
-        clock.add(max([folder.state.seconds, *(trial.finished_at for trial in folder.trials)]))
-        folder.begin()
+        clock.add(folder.seconds)
+        folder.begin(problem.goal.splits.folds)
         self.first_cause: BaseException | None = None
         self.best_score = min(
             (t.score for t in self.trials if t.state == COMPLETE), key=problem.metric.error, default=math.nan
@@ -29,14 +31,10 @@ class Ledger:
         return self.folder.trials
 
     def _check_metric(self) -> None:
-        """Code has no fingerprint, so a stored trial is scored again."""
-        for candidate in self.folder.candidates[:1]:
-            if not math.isclose(
-                self.problem.error(candidate.prediction, self.pool.rows),
-                candidate.error,
-                rel_tol=1e-6,
-                abs_tol=1e-12,
-            ):
+        """Code has no fingerprint, so stored trials are scored again."""
+        for candidate in list(self.pool.candidates.values())[:_TRIALS_SCORED_AGAIN]:
+            error = self.problem.error(candidate.prediction, self.pool.rows)
+            if not math.isclose(error, candidate.error, rel_tol=1e-6, abs_tol=1e-12):
                 raise changed_run(self.folder.path, "metric")
 
     def complete(self, attempt: Attempt) -> Trial:

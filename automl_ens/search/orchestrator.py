@@ -130,8 +130,7 @@ class Orchestrator:
             self._pace.fold_done(attempt, outcome)
             if outcome.trained.hurried and attempt.plan.proposal.space.pinned & _EFFORT:
                 self._close(attempt, self._ledger.cut_short(attempt, outcome.seconds))
-        elif self._stop or (outcome.died and running.fold not in attempt.retried):
-            attempt.retried.add(running.fold)
+        elif self._stop or outcome.earns_retry(running.fold, attempt.retried):
             attempt.waiting.append(running.fold)
         else:
             self._close(attempt, self._ledger.fail(attempt, outcome.cause))

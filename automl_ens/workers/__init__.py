@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:  # a starting worker imports this package before it may import anything slow
     from automl_ens.features.table import Table
@@ -16,6 +16,14 @@ Slot = Hashable
 class Failure:
     cause: BaseException
     died: bool = False  # the worker was lost, so the job itself may be sound
+    blameless: bool = False  # the job had no part in that: the worker was sent away, or was gone already
+
+    def earns_retry(self, key: Hashable, retried: set[Any]) -> bool:
+        """A job may kill one worker. `retried` holds the keys of those that have, and is kept up to date."""
+        if self.blameless or not self.died or key in retried:
+            return self.blameless
+        retried.add(key)
+        return True
 
 
 class Workers(Protocol):

@@ -6,9 +6,7 @@ from automl_ens.features.table import Table
 from automl_ens.learners.folds import FoldResult, Job, Workbench
 from automl_ens.problem.goal import Goal
 from automl_ens.workers import Failure, Slot
-from automl_ens.workers.jobs import attempt, load_libraries
-
-_CACHE_BYTES = 2e8
+from automl_ens.workers.jobs import CACHE_BYTES, attempt, load_libraries
 
 
 class InlineWorkers:
@@ -20,7 +18,7 @@ class InlineWorkers:
         self._outcomes: dict[Slot, FoldResult | Failure] = {}
 
     def share(self, table: Table, goal: Goal) -> None:
-        self._workbench = Workbench(table, goal, _CACHE_BYTES)
+        self._workbench = Workbench(table, goal, CACHE_BYTES)
 
     def slots(self) -> list[Slot]:
         return [0]

@@ -5,7 +5,9 @@ import signal
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from automl_ens.base.signals import STOP_SIGNALS
@@ -39,11 +41,14 @@ def _follow(parent: int) -> None:
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
     finally:
+        with suppress(psutil.Error):
+            for child in psutil.Process().children(recursive=True):  # a user's estimator may have some
+                child.kill()
         os._exit(1)
 
 
 @cache
-def _workbench(path: str, cache_bytes: float) -> "Workbench":
+def _workbench(path: Path, cache_bytes: float) -> "Workbench":
     import joblib
 
     from automl_ens.learners.folds import Workbench
@@ -52,7 +57,7 @@ def _workbench(path: str, cache_bytes: float) -> "Workbench":
     return Workbench(table, goal, cache_bytes)
 
 
-def run_shared(path: str, cache_bytes: float, job: "Job") -> "FoldResult | Failure":
+def run_shared(path: Path, cache_bytes: float, job: "Job") -> "FoldResult | Failure":
     from automl_ens.workers.jobs import attempt
 
     return attempt(_workbench(path, cache_bytes), job)
