@@ -1,7 +1,7 @@
 """Finished trials in an Optuna journal, a line each, so that `optuna-dashboard` can show them."""
 
 import json
-from collections import deque
+import os
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -28,45 +28,31 @@ class _NoLock:
         pass
 
 
-def _storage(path: Path) -> JournalStorage:
-    return JournalStorage(JournalFileBackend(str(path), lock_obj=_NoLock()))  # type: ignore[arg-type]
-
-
 def read_journal(path: Path) -> list[Trial]:
-    """Safe while a search is writing: Optuna skips a last line that is not whole."""
-    if not path.exists():
-        return []
+    """Safe while a search is writing. Other lines than ours are Optuna's own, or the dashboard's."""
     try:
-        storage = _storage(path)
-        studies = [storage.get_study_id_from_name(study.study_name) for study in storage.get_all_studies()]
-        found = [trial.user_attrs for study in studies for trial in storage.get_all_trials(study, False)]
-        # A trial without a record was added by someone else, through Optuna.
-        trials = [Trial(**json.loads(attrs[_RECORD])) for attrs in found if _RECORD in attrs]
-    except (ValueError, TypeError, KeyError) as error:
+        attributes = (json.loads(line).get("user_attrs", {}) for line in _whole_lines(path))
+        trials = [Trial(**json.loads(found[_RECORD])) for found in attributes if _RECORD in found]
+    except (ValueError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} is damaged ({error!r}). Restore it, or choose another folder.") from error
     return sorted(trials, key=lambda trial: trial.number)
 
 
-def _cut_torn_end(path: Path) -> None:
-    """A line appended after a torn one would ruin the file."""
-    with path.open("r+b") as file:
-        last = b"".join(deque(file, maxlen=1))
-        if not _is_whole(last):
-            file.truncate(file.tell() - len(last))
-
-
-def _is_whole(line: bytes) -> bool:
-    with suppress(ValueError):  # after a power cut, a line can have its end but not its start
-        return bool(json.loads(line)) and line.endswith(b"\n")
-    return False
+def _whole_lines(path: Path) -> list[bytes]:
+    """All but a torn last one. After a power cut, that may lack its start rather than its end."""
+    lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
+    with suppress(IndexError, ValueError):
+        if json.loads(lines[-1]) and lines[-1].endswith(b"\n"):
+            return lines
+    return lines[:-1]
 
 
 class Journal:
     def __init__(self, path: Path, greater_is_better: bool) -> None:
-        if path.exists():
-            _cut_torn_end(path)
+        if path.exists():  # a line appended to a torn one would ruin the file
+            os.truncate(path, sum(map(len, _whole_lines(path))))
         self._path, self._direction = path, direction(greater_is_better)
-        self._storage = _storage(path)
+        self._storage = JournalStorage(JournalFileBackend(str(path), _NoLock()))  # type: ignore[arg-type]
         self._studies: dict[str, optuna.Study] = {}
 
     def append(self, trial: Trial, space: Space) -> None:
