@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -19,7 +20,7 @@ from automl_ens.base.errors import AutoEnsembleWarning
 from automl_ens.base.signals import held_signals
 from automl_ens.model import file, tables
 from automl_ens.model.findings import Validation
-from automl_ens.problem.inputs import as_frame
+from automl_ens.problem.inputs import as_column, as_frame, as_weights
 from automl_ens.problem.scorers import find_metric
 
 if TYPE_CHECKING:
@@ -161,8 +162,11 @@ class AutoEnsemble(BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy or R2, as everywhere in scikit-learn."""
-        mixin = RegressorMixin if self.task_ == "regression" else ClassifierMixin
-        return mixin.score(self, X, y, sample_weight)
+        said = self.predict(X)
+        truth, weights = as_column(y, "y", len(said)), as_weights(sample_weight, len(said))
+        if self.task_ == "regression":
+            return float(r2_score(truth, said, sample_weight=weights))
+        return float(np.average(truth.to_numpy(object) == said.astype(object), weights=weights))
 
     def save(self, path: Path) -> None:
         """Write one file, whole or not at all. It needs no pickle, unless it holds your own estimator."""
@@ -313,6 +317,7 @@ class AutoEnsembleClassifier(ClassifierMixin, AutoEnsemble):
     """`AutoEnsemble` for scikit-learn tools that ask for a classifier before `fit`."""
 
     _kind_of_task = "classification"
+    score = AutoEnsemble.score  # the mixin's refuses labels such as 0.5
 
 
 class AutoEnsembleRegressor(RegressorMixin, AutoEnsemble):

@@ -80,7 +80,7 @@ def prepare(inputs: Inputs, target: Target, metric: Metric, settings: Settings, 
 def split_rules(inputs: Inputs, y: np.ndarray, copies: np.ndarray | None, settings: Settings) -> Splits:
     """What any split of these rows must keep. `y` is as the target encodes it."""
     deciles = np.arange(1, _STRATA_OF_VALUES) / _STRATA_OF_VALUES
-    strata = np.searchsorted(np.quantile(y, deciles), y) if y.dtype.kind == "f" else y
+    strata = np.searchsorted(np.quantile(y[inputs.weights > 0], deciles), y) if y.dtype.kind == "f" else y
     # Rows that weigh nothing are dealt out on their own, so that every fold gets its share of the others.
     strata = np.where(inputs.weights > 0, strata, strata.max() + 1).astype(np.int32)
     return Splits(strata, _joined(inputs.groups, copies), _times(inputs.frame, settings.cv), settings.seed)
