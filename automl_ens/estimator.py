@@ -286,6 +286,14 @@ class AutoEnsemble(BaseEstimator):
                 return metric.kind_of_task
         return "auto"
 
+    def _html_repr(self) -> str:
+        """scikit-learn's `_repr_html_` and `_repr_mimebundle_` both show this in a notebook."""
+        from automl_ens.report.notebook import summary_html
+
+        if self.__sklearn_is_fitted__():
+            return summary_html(self._result, type(self).__name__)
+        return super()._html_repr()
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")
 
