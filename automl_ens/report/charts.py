@@ -25,11 +25,11 @@ COLOURS = (
 ACCENT, GREY = COLOURS[0], "#8a94a6"
 
 _HEIGHT_INCHES, _WIDTH_INCHES = 3.0, 4.4
-_LONGEST_LABEL = 40
+_LONGEST_LABEL = 32
 _STYLE = {
     "svg.fonttype": "none",  # text stays text, and the browser finds a font for any script
     "text.parse_math": False,
-    "font.size": 10,
+    "font.size": 11,
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.edgecolor": GREY,
@@ -42,7 +42,7 @@ _STYLE = {
     "xtick.bottom": False,
     "ytick.left": False,
     "lines.linewidth": 1.8,
-    "lines.markersize": 5,
+    "lines.markersize": 6.5,
     "lines.markeredgewidth": 0,
 }
 _style_lock = threading.Lock()  # matplotlib reads its settings from one place per process
@@ -64,7 +64,7 @@ def drawing(chart: Chart, x_label: str, y_label: str) -> Iterator[Axes]:
     with _style_lock, matplotlib.style.context(["default", style]), no_warnings():
         figure = Figure(figsize=(_WIDTH_INCHES, _HEIGHT_INCHES))
         # Fixed margins take half the time of a layout engine.
-        axes = figure.add_axes((0.19, 0.17, 0.77, 0.77))
+        axes = figure.add_axes((0.2, 0.17, 0.76, 0.77))
         for axis, label in ((axes.xaxis, x_label), (axes.yaxis, y_label)):
             axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
             axis.set_label_text(shortened(label, _LONGEST_LABEL))

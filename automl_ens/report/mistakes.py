@@ -8,7 +8,7 @@ from sklearn.metrics import auc, roc_curve
 from automl_ens.report.charts import ACCENT, COLOURS, GREY, Chart, draw_diagonal, drawing, use_percent
 from automl_ens.report.held_out import HeldOut
 
-_CLASSES_IN_THE_MATRIX, _CLASSES_WITH_A_CURVE = 10, 6
+_CLASSES_IN_THE_MATRIX, _CLASSES_WITH_A_CURVE = 30, 6
 _ROWS_FOR_CURVES, _POINTS_OF_A_CURVE, _POINTS_OF_A_SCATTER = 200_000, 300, 1_000
 _MOST_BINS, _ROWS_PER_BIN = 10, 30
 

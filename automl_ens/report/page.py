@@ -8,6 +8,7 @@ import pandas as pd
 
 from automl_ens import __version__
 from automl_ens.base.files import replacing
+from automl_ens.base.machine import blas_threads
 from automl_ens.features.drift import find_drift
 from automl_ens.model import tables
 from automl_ens.model.file import Fitted
@@ -24,8 +25,15 @@ def write_report(
     fitted: Fitted, path: str | os.PathLike[str], test_frame: pd.DataFrame | None = None
 ) -> None:
     """With `test_frame`, the report also says how that table differs from the training rows."""
+    with blas_threads(1):
+        page = _page(fitted, test_frame)
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))  # a name from a damaged file can hold half a character
+
+
+def _page(fitted: Fitted, test_frame: pd.DataFrame | None) -> str:
     model, findings = fitted.model, fitted.findings
-    page = render(
+    return render(
         "page.html",
         version=__version__,
         findings=findings,
@@ -42,8 +50,6 @@ def write_report(
         **_search(fitted),
         **_mistakes(fitted),
     )
-    with replacing(path) as file:
-        file.write(page.encode(errors="replace"))  # a name from a damaged file can hold half a character
 
 
 def _comparison(fitted: Fitted, test_frame: pd.DataFrame | None) -> dict[str, Any]:

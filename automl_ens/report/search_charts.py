@@ -55,7 +55,7 @@ def score_against_parameters(findings: Findings) -> list[Chart]:
     for trial in _scored(findings):
         by_family.setdefault(trial.family, []).append(trial)
     telling = [
-        [(trials, name) for name in telling_parameters(trials)]
+        [(trials, name) for name in telling_parameters(trials)[: max(2, len(trials) // _FEWEST_TRIALS)]]
         for trials in by_family.values()
         if len(trials) >= _FEWEST_TRIALS
     ]
@@ -128,7 +128,7 @@ def learning_curves(findings: Findings, *, standardised: bool) -> Chart | None:
             axes.plot(steps, np.where(losses > 3 * losses[0], np.nan, losses), color=colours[trial.family])
             if trial.steps:
                 axes.plot(
-                    trial.steps, np.interp(trial.steps, steps, losses), "o", color=colours[trial.family], ms=7
+                    trial.steps, np.interp(trial.steps, steps, losses), "o", color=colours[trial.family], ms=8
                 )
         use_log_scale(axes)
     return chart
@@ -151,7 +151,7 @@ class _Edge:
         beyond = self.cuts(scores)
         axes.plot(x[~beyond], scores[~beyond], "o", color=colour, alpha=0.8)
         axes.plot(
-            x[beyond], self.clip(scores[beyond]), "v" if self.greater_is_better else "^", color=colour, ms=6
+            x[beyond], self.clip(scores[beyond]), "v" if self.greater_is_better else "^", color=colour, ms=7
         )
 
 

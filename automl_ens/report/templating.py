@@ -10,12 +10,12 @@ _templates = Environment(
     loader=PackageLoader("automl_ens.report"),
     autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
 )
 _templates.filters |= {
     "number": wording.number,
     "counted": wording.counted,
+    "shortened": wording.shortened,
     "setting": wording.setting,
     "spread": spread,
     "duration": format_duration,

@@ -26,7 +26,9 @@ def setting(value: object) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    """From the middle, as names that begin alike often differ at the end."""
+    tail = length // 3
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
 def loss_name(loss: Loss) -> str:
