@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from automl_ens.cli.columns import FeatureReader, warn_of_stray_text
-from automl_ens.cli.console import blaming, counted, listed, say
+from automl_ens.cli.console import blaming, listed, say
 from automl_ens.cli.ids import sample_order
 from automl_ens.cli.layout import Layout
 from automl_ens.cli.names import match_names
@@ -17,6 +17,7 @@ from automl_ens.cli.tables.source import Source
 from automl_ens.cli.training import Training, read_training
 from automl_ens.features.schema import Schema, read_schema
 from automl_ens.problem.metrics import builtin_metric
+from automl_ens.report.wording import counted
 
 
 @dataclass(frozen=True)

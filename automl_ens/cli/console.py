@@ -59,10 +59,6 @@ def listed(names: Iterable[object]) -> str:
     return ", ".join(quoted[:_NAMES_SHOWN]) + (f" and {hidden:,} more" if hidden > 0 else "")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _is_quiet() -> bool:
     context = click.get_current_context(silent=True)
     return bool(context and context.params.get("quiet"))

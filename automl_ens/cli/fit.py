@@ -10,7 +10,7 @@ from automl_ens.base.errors import AutoEnsembleWarning
 from automl_ens.base.fingerprint import fingerprint
 from automl_ens.base.signals import held_signals
 from automl_ens.cli.competition import Competition, read_competition
-from automl_ens.cli.console import counted, say
+from automl_ens.cli.console import say
 from automl_ens.cli.out_of_fold import out_of_fold_table
 from automl_ens.cli.request import Request
 from automl_ens.cli.runs import claim, searches, slug, write_layout
@@ -20,6 +20,7 @@ from automl_ens.estimator import AutoEnsemble
 from automl_ens.fitting.settings import LONGEST_AUTOMATIC_BUDGET, Settings
 from automl_ens.model import file
 from automl_ens.problem.schemes import TimeFolds, WithExtraRows
+from automl_ens.report.wording import counted
 from automl_ens.search.run_folder import DEFAULT_PARENT, REPORT_NAME, read_status
 
 DEFAULT_OUT = Path("submission.csv")

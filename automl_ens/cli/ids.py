@@ -6,10 +6,11 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from automl_ens.cli.console import counted, listed, say
+from automl_ens.cli.console import listed, say
 from automl_ens.cli.names import match_names
 from automl_ens.cli.tables.grid import UNNAMED
 from automl_ens.cli.tables.reader import Table
+from automl_ens.report.wording import counted
 
 _ID_NAME = re.compile(rf"(?i:(.*[\s_.-])?id|id[\s_.-].*|index|key|uuid)|.*[a-z](Id|ID)|{UNNAMED}")
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from automl_ens.base.errors import unknown_name
 from automl_ens.cli.class_columns import ends_with_class
-from automl_ens.cli.console import counted, say, warn
+from automl_ens.cli.console import say, warn
 from automl_ens.cli.names import match_names
 from automl_ens.cli.tables.numbers import is_text, number_columns
 from automl_ens.cli.tables.reader import Table
 from automl_ens.features.columns.numbers import is_code, number_of
+from automl_ens.report.wording import counted
 
 # With more distinct values than this, a column of mostly numbers holds amounts and not labels such as "3+".
 _FEW_LABELS = 10

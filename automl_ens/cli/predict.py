@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from automl_ens.cli.columns import FeatureReader
-from automl_ens.cli.console import blaming, counted, say
+from automl_ens.cli.console import blaming, say
 from automl_ens.cli.ids import table_ids
 from automl_ens.cli.labels import positive_class
 from automl_ens.cli.layout import Answer, Kind, Layout
@@ -18,6 +18,7 @@ from automl_ens.cli.tables.source import Source
 from automl_ens.cli.tables.writer import STDOUT, check_outputs, write_table
 from automl_ens.model import file
 from automl_ens.model.model import Model
+from automl_ens.report.wording import counted
 
 _COLUMN = "prediction"
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from automl_ens.base.clock import format_duration
-from automl_ens.cli.console import counted
 from automl_ens.cli.runs import model_file, read_layout, searches
 from automl_ens.model import file
 from automl_ens.model.findings import COMPLETE, FAILED, Findings
+from automl_ens.report.wording import counted, number
 from automl_ens.search.run_folder import Status, read_status
 
 # A search that ran its course may have kept up to this share of its budget for the last steps.
@@ -37,7 +37,7 @@ def _describe(folder: Path) -> str:
     ]
     if findings:
         lines.append(
-            f"Ensemble: cross-validated {findings.metric} {findings.cv_score:.5g}, "
+            f"Ensemble: cross-validated {findings.metric} {number(findings.cv_score)}, "
             f"as saved after {counted(len(findings.trials), 'trial')}"
         )
     if failed := [trial for trial in status.trials if trial.state == FAILED]:
@@ -74,4 +74,4 @@ def _by_family(status: Status) -> str:
         time=("seconds", "sum"),
     )
     table = table.sort_values(best, ascending=not higher_wins).assign(time=table["time"].map(format_duration))
-    return table.to_string(index=False, float_format="{:.5g}".format, na_rep="-", col_space=8)
+    return table.to_string(index=False, float_format=number, na_rep="-", col_space=8)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from automl_ens.cli.console import counted, listed, say
+from automl_ens.cli.console import listed, say
 from automl_ens.cli.labels import label_key, read_target
 from automl_ens.cli.names import match_names
 from automl_ens.cli.roles import Roles
 from automl_ens.cli.tables.numbers import NumberReader, number_columns
 from automl_ens.cli.tables.reader import Table
 from automl_ens.features.columns.numbers import number_of
+from automl_ens.report.wording import counted
 
 
 @dataclass(frozen=True)

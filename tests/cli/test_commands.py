@@ -15,6 +15,7 @@ import automl_ens
 from automl_ens import AutoEnsemble
 from automl_ens.cli import main
 from automl_ens.cli.tables import reader
+from automl_ens.report.wording import number
 from automl_ens.search.run_folder import read_status
 from tests.cli.targets import amount, labelled
 
@@ -170,7 +171,7 @@ def test_status_and_report_of_a_run(competition, edit):
     assert run(f"fit {FILES} {QUICK} --run-dir run --out run/out.csv --quiet").stdout == ""
     status = run("status run").stdout
     assert "run: finished" in status
-    assert f"rmse {AutoEnsemble.load('run').cv_score_:.5g}" in status
+    assert f"rmse {number(AutoEnsemble.load('run').cv_score_)}" in status
     run("report run --out page.html")
     page = Path("page.html").read_text("utf-8")
     assert "&lt;script&gt;x" in page

@@ -54,6 +54,7 @@ SAVED = {
     "pipes": SEMICOLONS.replace(";", "|"),
     "space after separator": SEMICOLONS.replace(";", "; "),
     "empty rows": "\n" + CLEAN.replace("\n009", "\n\n,,,\n  \n009") + ",,,\n\n",
+    "row of dashes": CLEAN.replace("\n007", "\n---,,-,\n007"),
     "title": "Sales, by person\n\n" + CLEAN,
     "padded title": "Sales;;;\n;;;\n" + SEMICOLONS,
     "export details": "Exported by,Ann\nOn,2024-01-01\n" + CLEAN,

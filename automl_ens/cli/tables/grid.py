@@ -9,13 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from automl_ens.cli.console import counted, listed, say
+from automl_ens.cli.console import listed, say
 from automl_ens.cli.tables.rows import Row
 from automl_ens.cli.tables.source import Source
+from automl_ens.report.wording import counted
 
 # The first column may have no name, since pandas and R write their row labels so. pandas calls it:
 UNNAMED = "Unnamed: 0"
 _ROWS_FOR_HEADER = 100
+_CONTENT = re.compile(r"[^\s-]")  # a row of dashes is as empty as a row of blanks
 _NUMBER = re.compile(r"[-+]?[\d.,\s]*\d(e[-+]?\d+)?", re.IGNORECASE)
 _NO_UNIT = re.compile(r"|[-?.]+|#?n/?a|nan|null|none|missing|unknown", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
@@ -23,7 +25,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 def grid_frames(rows: Iterable[Row], source: Source, batch_cells: int) -> Iterator[pd.DataFrame]:
     """The body as frames of text, indexed by line number. There is always at least one."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
+    filled = (row for row in rows if any(map(_CONTENT.search, row[1])))
     head = list(islice(filled, _ROWS_FOR_HEADER))
     if not head:
         raise ValueError(f"{source} is empty.")
