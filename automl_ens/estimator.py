@@ -17,11 +17,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from automl_ens.base.clock import Clock
 from automl_ens.base.errors import AutoEnsembleWarning
+from automl_ens.base.machine import no_warnings
 from automl_ens.base.signals import held_signals
 from automl_ens.model import file, tables
 from automl_ens.model.findings import Validation
 from automl_ens.problem.inputs import as_column, as_frame, as_weights
 from automl_ens.problem.scorers import find_metric
+
+with no_warnings():  # Optuna will load this, and in a notebook it then warns of widgets that we never use
+    import tqdm.auto  # noqa: F401
 
 if TYPE_CHECKING:
     import optuna
