@@ -34,7 +34,7 @@ def _tells_rows_apart(table: Table) -> bool:
     expected_twins = float(len(table))
     for column in np.split(sample, np.flatnonzero(np.diff(table.sources)) + 1, axis=1):
         counts = np.unique(_row_hashes(column), return_counts=True)[1]
-        expected_twins *= max(counts @ (counts - 1), 1) / len(sample) ** 2
+        expected_twins *= max(int(counts @ (counts - 1)), 1) / len(sample) ** 2
         if expected_twins < 0.05:
             return True
     return False

@@ -61,7 +61,7 @@ class Prepared:
 
 
 def prepare(inputs: Inputs, target: Target, metric: Metric, settings: Settings, *, raw: bool) -> Prepared:
-    check_size(*inputs.frame.shape, target.width)
+    check_size(len(inputs.frame), inputs.frame.shape[1], target.width)
     y = target.encode(inputs.y)
     schema, table = read_schema(inputs.frame, settings.column_types, y, raw=raw)
     copies = find_copies(table, y)

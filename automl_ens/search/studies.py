@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from optuna.distributions import BaseDistribution, json_to_distribution
@@ -24,7 +24,7 @@ def quiet_optuna() -> Iterator[None]:
         optuna.logging.set_verbosity(usual)
 
 
-def direction(greater_is_better: bool) -> str:
+def direction(greater_is_better: bool) -> Literal["maximize", "minimize"]:
     return "maximize" if greater_is_better else "minimize"
 
 

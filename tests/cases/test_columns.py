@@ -82,7 +82,21 @@ def plain_table():
         pa.Table.from_pandas,
         pl.from_pandas,
     ],
-    ids="nullable arrow object none na sparse text records lists array rows pyarrow polars".split(),
+    ids=[
+        "nullable",
+        "arrow",
+        "object",
+        "none",
+        "na",
+        "sparse",
+        "text",
+        "records",
+        "lists",
+        "array",
+        "rows",
+        "pyarrow",
+        "polars",
+    ],
 )
 def test_every_dtype_and_container_gives_the_same_table(convert):
     X = plain_table()
@@ -293,7 +307,7 @@ def test_the_callers_data_is_never_changed(as_array):
 def test_column_types_override_detection():
     X = pd.DataFrame({"zip": [10, 20, 10], "code": ["01", "02", "03"], "day": [20200131, 20200201, 20200301]})
     schema, table = read_schema(
-        X.assign(leak=[1, 2, 3]), dict(zip="category", code="number", day="date", leak="drop")
+        X.assign(leak=[1, 2, 3]), {"zip": "category", "code": "number", "day": "date", "leak": "drop"}
     )
     assert schema.describe().type.tolist() == ["category", "number", "date", "drop"]
     assert table.values[:, :2].tolist() == [[0, 1], [1, 2], [0, 3]]

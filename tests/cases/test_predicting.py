@@ -54,7 +54,7 @@ def test_a_key_that_one_record_lacks_is_a_gap(model, X):
 
 
 def test_an_absent_column_is_refused_by_name(model, X):
-    with pytest.raises(ValueError, match="lacks the column.* 'income', 'town'"):
+    with pytest.raises(ValueError, match=r"lacks the column.* 'income', 'town'"):
         model.predict(X.drop(columns=["town", "income"]))
     with pytest.raises(ValueError, match="X has 3 features, but AutoEnsemble is expecting 7"):
         model.predict(X.to_numpy()[:, :3])

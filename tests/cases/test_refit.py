@@ -75,7 +75,7 @@ def test_refit_takes_weights_and_a_missing_class_but_not_a_new_one():
     assert fitted.refit(X, y, sample_weight=y != 1).predict_proba(X)[:, 1].max() < 0.01
     with pytest.raises(ValueError, match="y holds 3, which is not one of the model's classes"):
         fitted.refit(X, y + 1)
-    with pytest.raises(ValueError, match="lacks the column.* 'age'"):
+    with pytest.raises(ValueError, match=r"lacks the column.* 'age'"):
         fitted.refit(X.drop(columns="age"), y)
 
 

@@ -144,7 +144,7 @@ def test_the_earliest_rows_are_never_validated_and_the_newest_are_learned():
     newest = TIMES >= 55
     X, y = X.assign(when=TIMES), y + 500 * newest
     model = quick(families=["decision_tree"], cv=TimeFolds("when")).fit(X, y)
-    validated = TIMES > TIMES[model.folds_[0][0]].max()
+    validated = TIMES[model.folds_[0][0]].max() < TIMES
     for predictions in (model.oof_predictions_, *model.member_oof_.values()):
         np.testing.assert_array_equal(np.isfinite(predictions), validated)
         assert predictions[newest].mean() < 250

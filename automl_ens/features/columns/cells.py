@@ -37,7 +37,7 @@ class Cells:
             codes, distinct = pd.factorize(column)
         except (TypeError, NotImplementedError):  # lists and the like, which are refused by name there
             return cls.of_objects(column.name, column.to_numpy(object))
-        values = _plain(column.name, np.append(distinct.to_numpy(object), None))
+        values = _plain(column.name, np.r_[distinct.to_numpy(object), np.array([None])])
         return cls(column.name, values, np.where(codes < 0, len(distinct), codes))
 
     @classmethod
