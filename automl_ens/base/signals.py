@@ -1,6 +1,7 @@
 """Holding back a stop signal until the work in hand is safe."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -41,6 +42,19 @@ def _is_main_thread() -> bool:
 def current_stop() -> Stop:
     """That of the enclosing `held_signals`. Outside of one, it never comes."""
     return _held[0] if _held and _is_main_thread() else Stop()
+
+
+@contextmanager
+def blocked_signals() -> Iterator[None]:
+    """Processes started in here inherit the block, so a signal to the whole group is left to this one."""
+    if sys.platform == "win32":
+        yield
+        return
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, usual)
 
 
 @contextmanager

@@ -107,5 +107,6 @@ class Link:
         """Dask would keep a task waiting for its worker for ever."""
         self._closed = True
         held, self._station = [*self._tasks, *filter(None, [self._station])], None
-        with suppress(*LOST):
-            await self._client.cancel(held)
+        if held:
+            with suppress(*LOST):
+                await self._client.cancel(held)

@@ -15,6 +15,7 @@ from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from automl_ens.base.files import writing_to
 from automl_ens.base.machine import free_memory
+from automl_ens.base.signals import blocked_signals
 from automl_ens.workers import Failure, Slot
 from automl_ens.workers.jobs import CACHE_BYTES, load_libraries
 from automl_ens.workers.process import run_shared, settle_in
@@ -120,7 +121,7 @@ class _Worker:
         self.executor = ProcessPoolExecutor(
             1, initializer=settle_in, initargs=(os.getpid(),), env=_ENVIRONMENT
         )
-        with _flushable_streams():
+        with _flushable_streams(), blocked_signals():
             self.ready: Future[None] = self.executor.submit(load_libraries, learners)
         self._processes = list(self.executor._processes.values())
         # While we hold this end open too, loky waits for ever on a worker that died halfway through a result.
