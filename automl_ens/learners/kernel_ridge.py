@@ -1,5 +1,6 @@
 """The linear algebra of ridge regression with a Laplace kernel, in float32."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,18 +44,19 @@ class Solution(NamedTuple):
 
 
 def _kernel(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return laplace(squared_distances(X, centres))
+    kernel = laplace(squared_distances(X, centres))
+    if X is centres:
+        np.fill_diagonal(kernel, 1)
+    return kernel
 
 
-def _factor(kernel: np.ndarray, weights: np.ndarray, penalty: float) -> np.ndarray:
-    """The Cholesky factor of the penalised kernel. Rounding can make float32 need a larger penalty."""
-    for boost in (1, 10, 100, 1e4):
-        matrix = kernel.copy()
-        np.fill_diagonal(matrix, 1 + boost * penalty / weights)
-        try:
-            return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        except np.linalg.LinAlgError:
-            continue
+def _factor(matrix: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
+    """The Cholesky factor with `ridge` on the diagonal, or more where rounding between near copies needs it."""
+    for boost in 10 ** np.arange(7):
+        ridged = matrix.copy()
+        ridged[np.diag_indices_from(ridged)] += boost * ridge
+        with suppress(np.linalg.LinAlgError):
+            return cholesky(ridged.T, lower=True, overwrite_a=True, check_finite=False)
     raise ValueError("The kernel matrix is singular.")
 
 
@@ -66,7 +68,7 @@ def likeliest_penalty(points: Points) -> float:
     """By the marginal likelihood of a Gaussian process, which needs no validation rows."""
     kernel, best, best_surprise = _kernel(points.X, points.X), _PENALTIES[0], np.inf
     for penalty in _PENALTIES:
-        factor = _factor(kernel, points.weights, penalty)
+        factor = _factor(kernel, penalty / points.weights)
         misfit = np.mean(_whitened(factor, points.targets) ** 2) + 1e-30
         surprise = np.log(misfit) + 2 * np.log(factor.diagonal()).mean()
         if surprise > best_surprise:
@@ -79,9 +81,10 @@ def gradients_of_fit(points: Points, penalty: float) -> np.ndarray:
     """A row for each output at each of some points."""
     X = points.X
     squares = squared_distances(X, X)
+    np.fill_diagonal(squares, 1e-12)
     probes = min(len(X), max(100, _GRADIENTS // points.targets.shape[1]))
     distances, kernel = np.sqrt(squares[:probes]), laplace(squares)
-    factor = _factor(kernel, points.weights, penalty)
+    factor = _factor(kernel, penalty / points.weights)
     coefficients = cho_solve((factor, True), points.targets, check_finite=False).T
     # The kernel has a cusp at zero, so a row's own centre and its copies are left out.
     pull = np.where(distances > 0.01, kernel[:probes] / distances, 0)
@@ -91,7 +94,7 @@ def gradients_of_fit(points: Points, penalty: float) -> np.ndarray:
 
 
 def solve_exactly(points: Points, penalty: float) -> Solution:
-    factor = _factor(_kernel(points.X, points.X), points.weights, penalty)
+    factor = _factor(_kernel(points.X, points.X), penalty / points.weights)
     whitened = _whitened(factor, points.targets)
     coefficients = solve_triangular(factor, whitened, lower=True, trans="T", check_finite=False)
     # The factor gives each row's error when predicted from the rows before it, for free.
@@ -101,28 +104,32 @@ def solve_exactly(points: Points, penalty: float) -> Solution:
 
 
 def solve_on_centres(points: Points, count: int, penalty: float) -> Solution:
-    """Nyström's method: every row is fitted, with kernels around `count` of them."""
+    """Nyström's method: every row is fitted, with kernels around `count` of them, and an intercept."""
     centres = points.X[:count].copy()
     among = _kernel(centres, centres)
     typical = among.mean(axis=0)  # subtracted, or its square would drown the rest in float32
-    gram, moments = (
-        np.zeros((count, count), np.float32, order="F"),
-        np.zeros((count, points.targets.shape[1])),
-    )
+
+    def weighted_features(chunk: Points) -> np.ndarray:
+        features = np.ones((len(chunk), count + 1), np.float32)
+        np.subtract(_kernel(chunk.X, centres), typical, out=features[:, :count])
+        features *= np.sqrt(chunk.weights)[:, None]
+        return features
+
+    gram, moments = np.zeros((count + 1, count + 1), np.float32, order="F"), 0.0
     for start in range(0, len(points), _ROWS_AT_ONCE):
         chunk = points[start : start + _ROWS_AT_ONCE]
-        roots, features = np.sqrt(chunk.weights)[:, None], _kernel(chunk.X, centres)
-        features -= typical
-        features *= roots
+        features = weighted_features(chunk)
         gram = blas.ssyrk(1.0, features.T, 1.0, gram, lower=True, overwrite_c=True)
-        moments += features.T @ (roots * chunk.targets)
-    system = gram + penalty * among.astype(np.float64)
-    system[np.diag_indices(count)] += 1e-5 * gram.diagonal().mean() + 1e-3 * penalty
-    factor = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
-    coefficients = cho_solve((factor, True), moments, check_finite=False)
+        moments += features.T @ (np.sqrt(chunk.weights)[:, None] * chunk.targets)
+    # BLAS filled one triangle of `gram`, and that is the one that the factorisation reads.
+    system = gram.T.astype(np.float64)
+    system[:count, :count] += penalty * among
+    factor = _factor(system, 1e-5 * np.median(gram.diagonal()) + 1e-3 * penalty)
+    solved = cho_solve((factor, True), moments, check_finite=False)
 
     checked = np.arange(len(points))[-_ROWS_AT_ONCE:]
-    last, features = points[checked], _kernel(points.X[checked], centres) - typical
-    leverage = last.weights * (_whitened(factor.astype(np.float32), features.T) ** 2).sum(axis=0)
-    errors = (last.targets - features @ coefficients) / (1 - np.minimum(leverage, 0.9))[:, None]
-    return Solution(centres, coefficients, -typical @ coefficients, checked, last.targets - errors)
+    last, features = points[checked], weighted_features(points[checked])
+    leverage = (_whitened(factor.astype(np.float32), features.T) ** 2).sum(axis=0)
+    errors = last.targets - features @ solved / np.sqrt(last.weights)[:, None]
+    unseen = last.targets - errors / (1 - np.minimum(leverage, 0.9))[:, None]
+    return Solution(centres, solved[:count], solved[count] - typical @ solved[:count], checked, unseen)

@@ -189,3 +189,15 @@ def test_a_forest_on_many_classes_has_a_bounded_size():
         -1
     )
     assert trees.values.nbytes < 17e6  # unbounded, it would be 51 MB
+
+
+@pytest.mark.parametrize("centres", [300, 1_000])
+def test_kernel_ridge_copes_with_many_near_copies_far_from_the_centre(centres):
+    random = np.random.default_rng(0)
+    X = (random.integers(3, size=(2_000, 2)) ** 8 + random.normal(0, 1e-2, (2_000, 2))).astype(np.float32)
+    y = (X[:, 0] > 100).astype(float)
+    params = {"alpha": 0.1, "bandwidth": 0.3, "rounds": 1, "diagonal": False, "n_components": centres}
+    trained = train(
+        "kernel", Lesson(Examples(X, y, np.ones(2_000)), None, np.zeros(2), 0, Loss("squared"), params)
+    )
+    assert np.abs(trained.at(-1).predict(X)[:, 0] - y).mean() < 0.05
