@@ -1,4 +1,4 @@
-"""Kill a search or one of its workers with SIGKILL at random moments, resume each time, and see what is lost."""
+"""Kill a search or one of its workers with SIGKILL at random moments, resume, and count what is lost."""
 
 import argparse
 import os

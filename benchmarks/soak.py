@@ -1,4 +1,4 @@
-"""Thousands of cheap trials in one run folder: memory, disk, the coordinator's time per trial, and a resume."""
+"""Thousands of cheap trials in one run: memory, disk, the coordinator's time per trial, and a resume."""
 
 import argparse
 import subprocess

@@ -8,7 +8,7 @@ import math
 import os
 import zipfile
 from dataclasses import dataclass, field, fields
-from typing import IO, Any, TypeVar, dataclass_transform
+from typing import IO, Any, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from scipy import sparse
@@ -132,7 +132,7 @@ class _Encoder:
         if _STORED.get(type(value).__name__) is not type(value):
             raise TypeError(f"A {type(value).__name__} cannot be stored: {value!r}")
         return {"@": type(value).__name__} | {
-            f.name: self.encode(getattr(value, f.name)) for f in fields(value)
+            f.name: self.encode(getattr(value, f.name)) for f in fields(cast(Any, value))
         }
 
     def _array(self, array: np.ndarray) -> dict[str, Any]:

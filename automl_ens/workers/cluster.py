@@ -42,13 +42,14 @@ class ClusterWorkers:
 
     def __init__(self, cluster: Any, learners: Collection[str]) -> None:
         self._client, self._is_our_client = _connect(cluster), not isinstance(cluster, Client)
+        self._loop: asyncio.AbstractEventLoop = cast(Any, self._client.loop).asyncio_loop
         self._learners = learners
         self._links: dict[str, Link] = {}
         self._running: dict[Slot, Future[FoldResult | Failure]] = {}
         self._abandoned: dict[Slot, Future[FoldResult | Failure]] = {}
         self._suspects: set[tuple[int, int]] = set()  # trials' folds that were running when a worker died
         self._news, self._closing = threading.Event(), asyncio.Event()
-        self._watching: Future[None] | None = None
+        self._watching: Future[Any] | None = None
         self._last_served: float | None = None
         self._started, self._said = time.monotonic(), set[str]()
 
@@ -78,7 +79,7 @@ class ClusterWorkers:
     def close(self) -> None:
         watching, self._watching = self._watching, None
         if watching and self._is_connected():
-            self._client.loop.add_callback(self._closing.set)
+            self._loop.call_soon_threadsafe(self._closing.set)
             wait([watching, *self._running.values(), *self._abandoned.values()], _SECONDS_TO_TIDY_UP)
         if self._is_our_client:
             self._client.close()
@@ -87,7 +88,7 @@ class ClusterWorkers:
         if not self._is_connected():
             work.close()
             raise _connection_lost()
-        future = asyncio.run_coroutine_threadsafe(work, self._client.loop.asyncio_loop)
+        future = asyncio.run_coroutine_threadsafe(work, self._loop)
         future.add_done_callback(lambda _: self._news.set())
         return future
 

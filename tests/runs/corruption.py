@@ -1,4 +1,4 @@
-"""Seeded damage to model files. Run by itself, it loads and uses each damaged file and counts the outcomes."""
+"""Seeded damage to model files. `main` loads and uses each damaged file and counts the outcomes."""
 
 import io
 import json

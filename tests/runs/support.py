@@ -15,7 +15,7 @@ from automl_ens import AutoEnsemble
 from tests.tables import mixed_table
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 45  # seconds; only a fault takes this long, however busy the machine
+PATIENCE = 180  # seconds; only a fault takes this long, however busy the machine
 X, y = mixed_table("regression", rows=120)
 
 

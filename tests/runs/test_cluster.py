@@ -161,6 +161,6 @@ def test_what_is_no_cluster_is_refused(cluster):
     cluster.scheduler.kill()
     cluster.scheduler.wait()
     for given, reason in [(4, "not a Dask"), (cluster.client, "closed"), (cluster.address, "be reached")]:
-        with dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
-            with pytest.raises(ValueError, match=reason):
-                cheap(cluster=given).fit(X, y)
+        impatient = {"distributed.comm.timeouts.connect": "0.2s"}
+        with dask.config.set(impatient), pytest.raises(ValueError, match=reason):
+            cheap(cluster=given).fit(X, y)
