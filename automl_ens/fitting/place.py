@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from automl_ens.base.fingerprint import fingerprint
@@ -54,10 +54,15 @@ class Place:
 
 
 def _named_folder(wanted: RunState, parent: Path) -> Path:
-    """Named after what a search may not change. Families that it cannot go on with get the next name."""
+    """Named after what a search may not change, and numbered where searches differ in their families."""
     name = fingerprint([value for key, value in wanted.identity.items() if key != RAW_DATA])
-    folders = (parent / (name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(folder for folder in folders if not (RunState.read(folder) or wanted).difference(wanted))
+    states = {folder: RunState.read(folder) for folder in sorted(parent.glob(f"{name}-*"))}
+    usable = {folder: state for folder, state in states.items() if state and not state.difference(wanted)}
+    same = [folder for folder, state in usable.items() if state.spaces == wanted.spaces]
+    # More families join an earlier search only if they get time there.
+    extensible = [folder for folder, state in usable.items() if wanted.allows_more_than(state)]
+    unused = (folder for number in count(1) if not states.get(folder := parent / f"{name}-{number}"))
+    return next(chain(same, extensible, unused))
 
 
 def _parent(scratch: Path) -> Path:

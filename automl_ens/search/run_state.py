@@ -53,14 +53,12 @@ class RunState:
         return next(iter(differing), None)
 
     def continued(self, wanted: "RunState") -> "RunState":
-        if self.concluded and not wanted._asks_for_more_than(self):
+        if self.concluded and wanted.spaces == self.spaces and not wanted.allows_more_than(self):
             return self
         return replace(
             wanted, identity=self.identity | wanted.identity, seconds=self.seconds, evicted=self.evicted
         )
 
-    def _asks_for_more_than(self, other: "RunState") -> bool:
+    def allows_more_than(self, other: "RunState") -> bool:
         limits = [(self.time_budget, other.time_budget), (self.max_trials, other.max_trials)]
-        return len(self.spaces) > len(other.spaces) or any(
-            (ours or math.inf) > (theirs or math.inf) for ours, theirs in limits
-        )
+        return any((ours or math.inf) > (theirs or math.inf) for ours, theirs in limits)

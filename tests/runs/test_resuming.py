@@ -158,6 +158,14 @@ def test_a_long_budget_names_its_own_folder(tmp_path, monkeypatch):
     assert len(AutoEnsemble.load(first).leaderboard_) == 5
 
 
+def test_more_families_do_not_inherit_a_spent_budget_unasked(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = cheap(time_budget="1h").fit(X, y)
+    both, longer = (cheap(time_budget=time, families=["knn", "linear"]).fit(X, y) for time in ("1h", "2h"))
+    assert set(both.leaderboard_.family) == {"knn", "linear"}
+    assert first.run_dir_ != both.run_dir_ == longer.run_dir_
+
+
 def test_a_long_budget_in_a_read_only_folder_gets_a_private_one(temp, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_, **__: False)  # root may write anywhere
     parent = cheap(time_budget="1h").fit(X, y).run_dir_.parent
