@@ -9,13 +9,13 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 # A cluster's workers must load their libraries before they can finish a trial.
-BUDGETS = {"dask_cluster": "6s"}
+BUDGETS = {"dask_cluster": "4s"}
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.stem)
 def test_example_runs(script, tmp_path):
     done = subprocess.run(
-        [sys.executable, script, BUDGETS.get(script.stem, "2s")],
+        [sys.executable, script, BUDGETS.get(script.stem, "1s")],
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": str(ROOT)},
         capture_output=True,

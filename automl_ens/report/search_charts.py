@@ -88,6 +88,9 @@ def telling_parameters(trials: list[Trial]) -> list[str]:
 def _parameter_chart(findings: Findings, trials: list[Trial], name: str) -> Chart:
     """`trials` has the best first."""
     family, best_value = trials[0].family, setting(trials[0].params.get(name))
+    numeric = [trial for trial in trials if _are_numbers([trial.params.get(name)])]
+    if len({trial.params[name] for trial in numeric}) > _MOST_CHOICES:
+        trials = numeric  # a None among many numbers must not cost them their axis
     trials = [trial for trial, shown in zip(trials, _thinned(len(trials)), strict=True) if shown]
     values, scores = [trial.params.get(name) for trial in trials], np.array([trial.score for trial in trials])
     chart, edge = Chart(f"{family}: {name}", f"The best trial has {best_value}."), _edge(scores, findings)

@@ -26,6 +26,26 @@ SECTIONS = [
     "columns",
     "failures",
 ]
+# What some sections must say: their subject, or why it cannot be shown.
+WORDS = {
+    "kind": {"section": "words"},
+    "binary": {
+        "parameters": "lightgbm: num_leaves",
+        "curves": "rounds or steps",
+        "mistakes": "Calibration",
+        "importances": "Permutation importance: how much the log loss rises",
+    },
+    "regression": {"time": "needs two trials", "mistakes": "Residuals"},
+    "many_classes": {"mistakes": "The 271 rarest classes"},
+    "many_columns": {"importances": "most promising columns"},
+    "many_trials": {"leaderboard": "the first 300", "failures": "10 more errors"},
+    "failed_trial": {"failures": "max_depth"},
+    "time_ordered": {"importances": "split gains, which favour"},
+    "own_pipeline": {"importances": "your own pipeline"},
+    "constant": {"score": "not clearly better than the naive baseline"},
+    "refitted": {"mistakes": "no out-of-fold rows"},
+    "compact": {"score": "before they were trained again"},
+}
 PHONE = {"width": 360, "height": 740}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -66,38 +86,15 @@ def cells(page, table):
 
 
 @pytest.mark.parametrize("kind", MAKERS)
-def test_every_kind_of_model_fits_a_phone(show, kind):
+def test_every_kind_of_model_gets_every_section_on_a_phone(show, kind):
     page = show(model(kind))
     sections = page.locator("section").evaluate_all("all => all.map(s => [s.id, s.children.length])")
     assert [name for name, parts in sections if parts > 1] == SECTIONS
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     assert page.locator("script, img, iframe").count() == 0
     assert not {"nan", "nan%", "inf"} & set(page.inner_text("main").split())
-
-
-@pytest.mark.parametrize(
-    ("kind", "section", "words"),
-    [
-        ("binary", "parameters", "lightgbm: num_leaves"),
-        ("binary", "curves", "rounds or steps"),
-        ("binary", "mistakes", "Calibration"),
-        ("binary", "importances", "Permutation importance: how much the log loss rises"),
-        ("regression", "time", "needs two trials"),
-        ("regression", "mistakes", "Residuals"),
-        ("many_classes", "mistakes", "The 271 rarest classes"),
-        ("many_columns", "importances", "most promising columns"),
-        ("many_trials", "leaderboard", "the first 300"),
-        ("many_trials", "failures", "10 more errors"),
-        ("failed_trial", "failures", "max_depth"),
-        ("time_ordered", "importances", "split gains, which favour"),
-        ("own_pipeline", "importances", "your own pipeline"),
-        ("constant", "score", "not clearly better than the naive baseline"),
-        ("refitted", "mistakes", "no out-of-fold rows"),
-        ("compact", "score", "before they were trained again"),
-    ],
-)
-def test_a_section_shows_its_subject_or_says_why_not(show, kind, section, words):
-    assert words in show(model(kind)).inner_text(f"#{section}")
+    for section, words in WORDS.get(kind, {}).items():
+        assert words in page.inner_text(f"#{section}")
 
 
 def test_the_scores_and_weights_are_the_models(show):
