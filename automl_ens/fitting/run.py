@@ -82,6 +82,7 @@ class Run:
 
     def _pace(self) -> Pace:
         prepared, settings = self._prepared, self._settings
+        costs = Costs(prepared.table, prepared.problem.goal)
         proposer = Proposer(
             self._assembler.spaces,
             prepared.problem.metric,
@@ -89,8 +90,8 @@ class Run:
             has_words=bool(prepared.table.words),
             skewed=prepared.problem.goal.log_floor is not None,
             all_first=self._budget is None or settings.families is not None,
+            burden=costs.burden_of_classes,
         )
-        costs = Costs(prepared.table, prepared.problem.goal)
         if self._budget is None:
             return ByCount(self._ledger, proposer, costs, settings.max_trials or 0)
         return ByClock(self._ledger, proposer, costs, self._budget, settings.max_trials)

@@ -1,4 +1,4 @@
-"""What a fold will cost, and how to make it fit the time."""
+"""What a fold will cost: an estimate from the table's shape, corrected by what has been measured."""
 
 import math
 from collections import defaultdict, deque
@@ -12,17 +12,20 @@ from automl_ens.learners.lesson import Size
 from automl_ens.problem.goal import Goal
 from automl_ens.search.proposals import Proposal
 
-_FEWEST_SAMPLED_ROWS = 1_000
+FEWEST_SAMPLED_ROWS = 1_000
 _MOST_CELLS = 60e6  # in one view; this bounds a worker's memory, whatever the table's size
+# How many rounds a table needs is what the shape cannot tell, and it is much the same for these.
+_BOOSTERS = ("lightgbm", "xgboost", "gbdt")
+_FEW_CLASSES = 4
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A proposal, as it will really run."""
+    """A proposal, as it will really run. Times are per fold."""
 
     proposal: Proposal
     params: Params
-    expected_seconds: float  # per fold, before calibration
+    expected_seconds: float  # from the shape alone
     likely_seconds: float
     allowed_seconds: float = math.inf
     max_rows: int | None = None
@@ -34,78 +37,51 @@ class Plan:
 class Costs:
     def __init__(self, table: Table, goal: Goal) -> None:
         self.rows = round(np.mean([len(fold.train) for fold in goal.splits.folds]))
-        self._outputs, self._levels = goal.target.width, table.levels
-        self._texts = len(table.words)
+        self._outputs, self._levels, self._texts = goal.target.width, table.levels, len(table.words)
         self._words = sum(matrix.nnz for matrix in table.words.values()) / len(table)
-        self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=30))
+        self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
+        self._widths: dict[str, int] = {}
 
     def observe(self, family: str, slowness: float) -> None:
         self._slowness[family].append(math.log(slowness))
 
-    def _factor(self, family: str) -> float:
-        """Until a family has been timed, the others say something about the machine and the table."""
-        own, others = self._slowness[family], [np.mean(logs) for logs in self._slowness.values() if logs]
-        prior = sum(others) / (len(others) + 3)
-        return math.exp((sum(own) + 0.3 * prior) / (len(own) + 0.3))
+    def as_proposed(self, proposal: Proposal) -> Plan:
+        rows = max(FEWEST_SAMPLED_ROWS, int(_MOST_CELLS / self._columns(proposal.params["view"])))
+        return self.plan(proposal, proposal.params, rows)
 
-    def columns(self, view: str) -> int:
-        """Roughly how wide a view is."""
-        levels, width = self._levels, min(self._outputs, 10)
-        if view.startswith("sparse"):
-            return round(
-                4 * (levels == 0).sum() + (levels > 0).sum() + self._words + 30 * view.endswith("rich")
-            )
-        columns = len(levels) + width * (self._texts + (view != "native") * (levels >= 6).sum())
-        if view.endswith("rich"):
-            columns += min(len(levels) / 8, 1) * (55 + width * (20 if width <= 3 else 7))
-        return round(columns + view.startswith("dense") * min(600, np.minimum(levels, 32).sum()))
+    def plan(self, proposal: Proposal, params: Params, max_rows: int | None) -> Plan:
+        space, rows = proposal.space, min(max_rows or self.rows, self.rows)
+        plain = {name: value for name, value in params.items() if (name, value) not in space.objects}
+        expected = self.expected(space.learner, plain, rows)
+        likely = expected * self._factor(space.name)
+        return Plan(proposal, params, expected, likely, max_rows=rows if rows < self.rows else None)
 
     def expected(self, name: str, params: Params, rows: int) -> float:
-        size = Size(rows, max(1, self.columns(params["view"])), self._outputs)
+        size = Size(rows, self._columns(params["view"]), self._outputs)
         return 0.003 + learner(name).cost(size, params) + 1e-8 * rows * size.columns
 
-    def as_proposed(self, proposal: Proposal) -> Plan:
-        return self._plan(proposal, proposal.params, self._most_rows(proposal))
+    def burden_of_classes(self, proposal: Proposal) -> float:
+        """How many times dearer this table's classes make it than the portfolio reckons with."""
+        if self._outputs <= _FEW_CLASSES or proposal.space.objects:
+            return 1.0
+        cost, columns = learner(proposal.space.learner).cost, self._columns(proposal.params["view"])
+        many, few = (Size(self.rows, columns, outputs) for outputs in (self._outputs, _FEW_CLASSES))
+        return cost(many, proposal.params) / cost(few, proposal.params)
 
-    def within(self, proposal: Proposal, fair: float, most: float, *, may_sample: bool) -> Plan | None:
-        """In seconds per fold: a costly proposal is hastened toward `fair`, and must fit in `most`."""
-        plan, space = self.as_proposed(proposal), proposal.space
-        goal = min(most / 1.3, max(fair, math.sqrt(fair * plan.likely_seconds)))
-        rows, params = plan.max_rows or self.rows, dict(proposal.params)
-        for name, limit in learner(space.learner).SHORTCUTS.items():
-            while plan.likely_seconds > goal and name not in space.pinned:
-                if (hastened := _toward(params[name], limit)) is None:
-                    break
-                params[name] = hastened
-                plan = self._plan(proposal, dict(params), rows)
-        while may_sample and plan.likely_seconds > most and rows > 2 * _FEWEST_SAMPLED_ROWS:
-            rows = round(rows / 2)  # halves, so that trials share their views
-            plan = self._plan(proposal, params, rows)
-        if plan.likely_seconds > most and not may_sample:
-            return None
-        return plan.allowed(min(most, 1.5 * max(goal, plan.likely_seconds)))
+    def _factor(self, family: str) -> float:
+        own = self._slowness[family]
+        kin = [log for name in _BOOSTERS for log in self._slowness[name]] if family in _BOOSTERS else []
+        return math.exp((sum(own) + 0.3 * sum(kin) / (len(kin) + 0.3)) / (len(own) + 0.3))
 
-    def _most_rows(self, proposal: Proposal) -> int:
-        return max(_FEWEST_SAMPLED_ROWS, int(_MOST_CELLS / (1 + self.columns(proposal.params["view"]))))
-
-    def _plan(self, proposal: Proposal, params: Params, rows: int) -> Plan:
-        space = proposal.space
-        expected = self.expected(
-            space.learner,
-            {k: v for k, v in params.items() if (k, v) not in space.objects},
-            min(rows, self.rows),
-        )
-        return Plan(
-            proposal,
-            params,
-            expected,
-            expected * self._factor(space.name),
-            max_rows=rows if rows < self.rows else None,
-        )
-
-
-def _toward(value: float, limit: float) -> float | None:
-    """One notch. Rates are floats and rise; counts are whole and fall."""
-    if isinstance(value, int):
-        return int(max(limit, value / 1.15)) if value > limit else None
-    return min(limit, value * 1.15) if value < limit else None
+    def _columns(self, view: str) -> int:
+        """Roughly how wide a view is."""
+        if view not in self._widths:
+            levels, width, rich = self._levels, min(self._outputs, 10), view.endswith("rich")
+            if view.startswith("sparse"):
+                columns = len(levels) + 3 * np.sum(levels == 0) + self._words + 30 * rich
+            else:
+                columns = len(levels) + width * (self._texts + (view != "native") * np.sum(levels >= 6))
+                columns += rich * min(len(levels) / 8, 1) * (55 + width * (20 if width <= 3 else 7))
+                columns += view.startswith("dense") * min(600, np.minimum(levels, 32).sum())
+            self._widths[view] = max(1, round(columns))
+        return self._widths[view]

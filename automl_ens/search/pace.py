@@ -1,6 +1,7 @@
 """When trials start and how large they are: against the clock, or by count and repeatably."""
 
 import math
+from itertools import islice
 from typing import Protocol
 
 from automl_ens.base.clock import Throttle
@@ -8,13 +9,15 @@ from automl_ens.learners.folds import FoldResult
 from automl_ens.model.findings import Trial
 from automl_ens.search.attempts import Attempt
 from automl_ens.search.costs import Costs, Plan
+from automl_ens.search.effort import hastened, stretched
 from automl_ens.search.ledger import Ledger
 from automl_ens.search.proposals import Proposal, Proposer
 
 _BATCH = 8
 # Shares of all the time, for one trial.
-_FIRST_SHARE, _FAIR_SHARE, _MOST_SHARE, _USERS_SHARE = 0.1, 0.1, 0.3, 0.6
-_MEMBERS_BEFORE_WHOLE_TABLES_ONLY = 3
+_FAIR_SHARE, _MOST_SHARE, _USERS_SHARE = 0.1, 0.3, 0.6
+_STRETCHED_SHARE, _STRETCHED_SHARE_OF_FAVOURITE = 0.035, 0.15
+_SAMPLING_MEMBERS = 3  # later ones train on whole folds or not at all
 _SHORTEST_FOLD = 0.02
 _PROPOSALS_LOOKED_AT = 100
 
@@ -107,42 +110,37 @@ class ByClock:
         self._slots = slots
         if self._trials_left <= 0 or room < _SHORTEST_FOLD:
             return None
-        for rank, proposal in enumerate(self._proposer.proposals(self._number, self._ledger.pool.shares)):
-            if plan := self._fitted(proposal, room):
-                self._proposer.started(
-                    proposal.space.name, proposal.point, plan.likely_seconds * self._n_folds
-                )
-                self._number, self._trials_left, self._under_way = (
-                    self._number + 1,
-                    self._trials_left - 1,
-                    self._under_way + 1,
-                )
-                return self._number - 1, plan
-            if rank > _PROPOSALS_LOOKED_AT:
-                break
-        return None
+        proposals = self._proposer.proposals(self._number, self._ledger.pool.shares)
+        plans = (self._fitted(proposal, room) for proposal in islice(proposals, _PROPOSALS_LOOKED_AT))
+        if (plan := next(filter(None, plans), None)) is None:
+            return None
+        self._proposer.started(
+            plan.proposal.space.name, plan.proposal.point, plan.likely_seconds * self._n_folds
+        )
+        self._number += 1
+        self._trials_left -= 1
+        self._under_way += 1
+        return self._number - 1, plan
 
     def _fitted(self, proposal: Proposal, room: float) -> Plan | None:
+        costs, pool, space = self._costs, self._ledger.pool, proposal.space
         whole = self._budget * min(1, self._slots / self._n_folds)  # per fold, if one trial had all the time
-        if proposal.space.pinned or proposal.space.runs_users_code:
-            plan = self._costs.within(proposal, _FAIR_SHARE * whole, room, may_sample=False)
+        plan, members = costs.as_proposed(proposal), len(pool.candidates) + self._under_way
+        if space.pinned or space.runs_users_code:
+            fitted = hastened(costs, plan, _FAIR_SHARE * whole, room, may_sample=False)
             if (
-                plan is None
-                and not self._ledger.pool.candidates
-                and not self._under_way
-                and not self._ledger.trials
-            ):
-                plan = self._costs.as_proposed(
-                    proposal
-                )  # the estimate may be wrong, and nothing else has been tried
-            return plan and plan.allowed(min(room, max(_USERS_SHARE * whole, 2 * plan.likely_seconds)))
-        members = len(self._ledger.pool.candidates) + self._under_way
-        fair, most = (_FAIR_SHARE, _MOST_SHARE) if members else (_FIRST_SHARE, _MOST_SHARE)
-        return self._costs.within(
-            proposal,
-            fair * whole,
-            min(room, most * whole),
-            may_sample=members < _MEMBERS_BEFORE_WHOLE_TABLES_ONLY,
+                fitted is None and not self._number
+            ):  # the estimate may be wrong, and nothing else has been tried
+                fitted = plan if space.runs_users_code else hastened(costs, plan, room, room, may_sample=True)
+            return fitted and fitted.allowed(min(room, max(_USERS_SHARE * whole, 2 * fitted.likely_seconds)))
+        if proposal.from_portfolio and pool.candidates:
+            share = _STRETCHED_SHARE + _STRETCHED_SHARE_OF_FAVOURITE * pool.shares.get(space.name, 0)
+            plan = stretched(costs, plan, min(share * whole, room / 1.5))
+            fair = max(_FAIR_SHARE, share) * whole
+        else:
+            fair = _FAIR_SHARE * whole
+        return hastened(
+            costs, plan, fair, min(room, _MOST_SHARE * whole), may_sample=members < _SAMPLING_MEMBERS
         )
 
     def fold_done(self, attempt: Attempt, result: FoldResult) -> None:

@@ -1,8 +1,9 @@
 """What to try next: the portfolio, then Optuna, with time going to the families that the ensemble uses."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import optuna
@@ -27,8 +28,9 @@ _BEST_REMEMBERED, _LATEST_REMEMBERED = 20, 40  # so that a proposal costs the sa
 class Proposal:
     space: Space
     params: Params
+    from_portfolio: bool = False
 
-    @property
+    @cached_property
     def point(self) -> str:
         return fingerprint(repr([self.space.name, *sorted(self.params.items())]))
 
@@ -56,14 +58,16 @@ class Proposer:
         has_words: bool,
         skewed: bool,
         all_first: bool,
+        burden: Callable[[Proposal], float] = lambda proposal: 1.0,
     ) -> None:
-        """`all_first` gives every family a trial before any gets a second."""
+        """`all_first` gives every family a trial before any gets a second. A `burden` delays a start."""
         self._spaces, self._metric, self._seed = {space.name: space for space in spaces}, metric, seed
         self._unless_skewed: Params = {} if skewed else {"log_target": False}
         self._histories = {name: _History() for name in self._spaces}
         self._all_first = all_first
         self._taken: set[str] = set()
-        self._starts = {proposal.point: proposal for proposal in self._starting_points(has_words)}
+        starts = sorted(enumerate(self._starting_points(has_words), 2), key=lambda at: at[0] * burden(at[1]))
+        self._starts = {start.point: replace(start, from_portfolio=True) for _, start in starts}
 
     def _starting_points(self, has_words: bool) -> Iterator[Proposal]:
         entries = search_spaces.portfolio()

@@ -12,6 +12,7 @@ from automl_ens.predictors.adapters import Rescale
 from automl_ens.predictors.linear import Constant
 from automl_ens.search.attempts import Attempt
 from automl_ens.search.costs import Costs
+from automl_ens.search.effort import hastened, stretched
 from automl_ens.search.pool import Candidate, Pool
 from automl_ens.search.proposals import Proposal, Proposer
 from automl_ens.search.spaces import resolve
@@ -38,17 +39,33 @@ def first_point(family):
 def test_a_trial_is_sized_to_the_time(costs, family):
     proposal = first_point(family)
     whole = costs.as_proposed(proposal).likely_seconds
-    assert costs.within(proposal, 2 * whole, 4 * whole, may_sample=False).params == proposal.params
-    hastened = costs.within(proposal, whole / 4, whole, may_sample=False)
-    assert hastened.likely_seconds < 0.6 * whole
-    assert hastened.max_rows is None
-    assert costs.within(proposal, whole / 1e3, whole / 1e3, may_sample=False) is None
-    assert costs.within(proposal, whole / 1e3, whole / 1e3, may_sample=True).max_rows <= 2_000
+    assert (
+        hastened(costs, costs.as_proposed(proposal), 2 * whole, 4 * whole, may_sample=False).params
+        == proposal.params
+    )
+    quicker = hastened(costs, costs.as_proposed(proposal), whole / 4, whole, may_sample=False)
+    assert quicker.likely_seconds < 0.6 * whole
+    assert quicker.max_rows is None
+    assert hastened(costs, costs.as_proposed(proposal), whole / 1e3, whole / 1e3, may_sample=False) is None
+    assert (
+        hastened(costs, costs.as_proposed(proposal), whole / 1e3, whole / 1e3, may_sample=True).max_rows
+        <= 2_000
+    )
+
+
+@pytest.mark.parametrize("family", ["lightgbm", "mlp", "extra_trees"])
+def test_spare_time_stretches_a_trial_by_a_bounded_factor(costs, family):
+    plan = costs.as_proposed(first_point(family))
+    assert 1.6 < stretched(costs, plan, 2 * plan.likely_seconds).likely_seconds / plan.likely_seconds <= 2
+    assert 3 < stretched(costs, plan, 1e9).likely_seconds / plan.likely_seconds < 4.1
 
 
 def test_what_the_user_fixed_is_not_hastened(costs):
     proposal = first_point(Family("lightgbm", {"learning_rate": 0.01}))
-    assert costs.within(proposal, 1e-3, 1e3, may_sample=False).params["learning_rate"] == 0.01
+    assert (
+        hastened(costs, costs.as_proposed(proposal), 1e-3, 1e3, may_sample=False).params["learning_rate"]
+        == 0.01
+    )
 
 
 def test_measured_costs_correct_the_estimate(costs):
