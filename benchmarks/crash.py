@@ -1,10 +1,10 @@
 """Kill a search or one of its workers with SIGKILL at random moments, resume, and count what is lost."""
 
 import argparse
+import multiprocessing
 import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,24 +20,32 @@ from generated import generated
 from automl_ens import AutoEnsemble
 from automl_ens.search.run_folder import read_status
 
-X, y = generated(400, columns=8, classes=0)
-SECONDS_TO_START, SECONDS_TO_VANISH = 3.0, 30.0
+X, y = generated(300, columns=8, classes=0)
+SECONDS_TO_START, SECONDS_TO_VANISH = 1.0, 30.0
+# Launches are forked from a process that has imported the libraries, which saves most of their cost.
+LAUNCHER = multiprocessing.get_context("forkserver")
+LAUNCHER.set_forkserver_preload(["automl_ens.estimator", "automl_ens.fitting.fit"])
 
 
-def search(run: Path, trials: int, verbose: int) -> AutoEnsemble:
-    families = ["decision_tree", "knn", "linear"]
-    model = AutoEnsemble(families=families, max_trials=trials, cv=3, n_jobs=2, run_dir=run, verbose=verbose)
-    return model.fit(X, y)
+def search(run: Path, trials: int, **params: int) -> AutoEnsemble:
+    return AutoEnsemble(families=["knn"], max_trials=trials, cv=3, run_dir=run, **params).fit(X, y)
+
+
+def launched(run: Path, trials: int, n_jobs: int) -> None:
+    os.setsid()
+    os.dup2(os.open(run.with_suffix(".log"), os.O_WRONLY), sys.stderr.fileno())
+    tempfile.tempdir = str(run.parent)
+    search(run, trials, n_jobs=n_jobs, verbose=2)
 
 
 class Launch:
     """One call of the search, in a session of its own so that all of its processes can be found."""
 
-    def __init__(self, run: Path, trials: int) -> None:
+    def __init__(self, run: Path, trials: int, n_jobs: int) -> None:
         self._log = run.with_suffix(".log")
-        with self._log.open("w") as log:
-            command = [sys.executable, __file__, "--trials", str(trials), "--search-in", str(run)]
-            self.parent = subprocess.Popen(command, stderr=log, start_new_session=True)
+        self._log.write_text("")
+        self.parent = LAUNCHER.Process(target=launched, args=(run, trials, n_jobs))
+        self.parent.start()
 
     def announced(self) -> set[int]:
         """The trials that it has told its user are over."""
@@ -45,11 +53,11 @@ class Launch:
 
     def goes_on_for(self, trials: int, seconds: float) -> bool:
         wanted = len(self.announced()) + trials
-        wait_until(lambda: len(self.announced()) >= wanted or self.parent.poll() is not None)
+        wait_until(lambda: len(self.announced()) >= wanted or not self.parent.is_alive())
         time.sleep(seconds)
-        if self.parent.poll():
+        if self.parent.exitcode:
             sys.exit(self._log.read_text())
-        return self.parent.returncode is None
+        return self.parent.is_alive()
 
     def processes(self, named: str = "") -> list[psutil.Process]:
         found = []
@@ -69,7 +77,7 @@ class Launch:
     def end(self) -> int:
         """Gives how many processes outlived the parent."""
         self.parent.kill()
-        self.parent.wait()
+        self.parent.join()
         wait_until(lambda: not self.processes(), SECONDS_TO_VANISH)
         for process in (left := self.processes()):
             process.kill()
@@ -79,7 +87,7 @@ class Launch:
 def wait_until(condition: Callable[[], bool], seconds: float = 600) -> None:
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
+        time.sleep(0.02)
 
 
 def strike(launch: Launch, chance: random.Random, tally: Counter[str], kills: int) -> None:
@@ -99,12 +107,12 @@ def broken_run(run: Path, trials: int, kills: int, chance: random.Random, tally:
     known: set[str] = set()
     finished = False
     while not finished:
-        launch = Launch(run, trials)
+        launch = Launch(run, trials, n_jobs=chance.choice([1, 2]))
         try:
             strike(launch, chance, tally, kills - tally["parents killed"] - tally["workers killed"])
         finally:
             tally["processes left behind"] += launch.end()
-        finished = launch.parent.returncode == 0
+        finished = launch.parent.exitcode == 0
         recorded = read_status(run).trials if (run / "run.json").exists() else []
         numbers = {trial.number for trial in recorded}
         tally["trials lost"] += len(launch.announced() - numbers) + len(known - set(map(repr, recorded)))
@@ -117,14 +125,9 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--trials", type=int, default=120)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--search-in", type=Path, help="only run the search, as each launch does")
     args = parser.parse_args()
-    if args.search_in:
-        search(args.search_in, args.trials, verbose=2)
-        return
     chance, tally = random.Random(args.seed), Counter[str]()
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["TMPDIR"] = folder
         unbroken = search(Path(folder, "unbroken"), args.trials, verbose=0).predict(X)
         while tally["parents killed"] + tally["workers killed"] < args.kills:
             tally["searches"] += 1

@@ -113,10 +113,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=64)
     parser.add_argument("--rows", type=int, default=1_000)
-    parser.add_argument("--fold-seconds", type=float, nargs="+", default=[30, 5, 1])
+    parser.add_argument("--fold-seconds", type=float, nargs="+", default=[5, 2, 0.5])
     parser.add_argument("--folds-per-worker", type=int, default=40, help="sets the budget")
     args = parser.parse_args()
-    fit_on(recorder := Recorder(), Clock(), args.rows, max_trials=16)
+    fit_on(recorder := Recorder(), Clock(), args.rows, max_trials=8)
     recordings, expected = recorder.recordings(), Costs.expected
     typical = np.mean([r.seconds for trials in recordings.values() for t in trials for r in t.values()])
     print(f"Recorded {sum(map(len, recordings.values()))} trials of {len(recordings)} families.")
