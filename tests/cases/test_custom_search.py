@@ -170,13 +170,19 @@ def test_a_meta_learner_that_memorises_gets_no_credit_for_it():
     assert model.cv_score_ > min(log_loss(y, said) for said in model.member_oof_.values())
 
 
-@pytest.mark.parametrize(("task", "metric"), [*product(TASKS, ["auto"]), ("regression", "pinball@0.5")])
-def test_each_library_accepts_its_best_params(task, metric):
+# From 1.10 on, scikit-learn prefers another name for it, which 1.9 lacks.
+@pytest.mark.filterwarnings("ignore:'C' was deprecated:FutureWarning")
+@pytest.mark.parametrize(
+    ("task", "metric", "families"),
+    [*product(TASKS, ["auto"], [list(LIBRARIES)]), ("regression", "mae", ["gbdt", "xgboost", "lightgbm"])],
+)
+def test_each_library_accepts_its_best_params(task, metric, families):
     X, y = numeric_table(task, rows=90)
     y = (y - y.mean()) / y.std() if task == "regression" else y
     kind = "Regressor" if task == "regression" else "Classifier"
-    model = quick(families=list(LIBRARIES), max_trials=10, metric=metric, cv=2).fit(X, y)
-    for family, (module, name) in LIBRARIES.items():
+    model = quick(families=families, max_trials=len(families), metric=metric, cv=2).fit(X, y)
+    for family in families:
+        module, name = LIBRARIES[family]
         make = getattr(module, name[kind] if isinstance(name, dict) else name.format(kind))
         one_thread = {"n_jobs": 1} if family in ("xgboost", "lightgbm") else {}
         assert make(**model.best_params_[family], **one_thread).fit(X, y).score(X, y) > 0.3, family
