@@ -118,10 +118,10 @@ class LocalWorkers:
 
 class _Worker:
     def __init__(self, learners: Collection[str]) -> None:
-        self.executor = ProcessPoolExecutor(
-            1, initializer=settle_in, initargs=(os.getpid(),), env=_ENVIRONMENT
-        )
-        with _flushable_streams(), blocked_signals():
+        with _flushable_streams(), blocked_signals():  # making the executor starts loky's own helper
+            self.executor = ProcessPoolExecutor(
+                1, initializer=settle_in, initargs=(os.getpid(),), env=_ENVIRONMENT
+            )
             self.ready: Future[None] = self.executor.submit(load_libraries, learners)
         self._processes = list(self.executor._processes.values())
         # While we hold this end open too, loky waits for ever on a worker that died halfway through a result.
