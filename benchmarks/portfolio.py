@@ -5,19 +5,22 @@ python benchmarks/portfolio.py --cache FOLDER --out search_spaces/portfolio.json
 
 import argparse
 import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from replay import Cached, load, relative_errors
+from replay import Cached, Entry, load, relative_errors
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 
 from automl_ens.ensemble.stacking import stack
 
 LENGTH = 36
-OVERHEAD = 0.3  # a trial's fixed cost, as a share of the typical one's
+OVERHEAD = 0.6  # a trial's fixed cost, as a share of the typical one's
 PARTS = 4
+MARKDOWN = 2
+KINDRED = [("lightgbm", "xgboost", "gbdt"), ("extra_trees", "random_forest"), ("kernel", "svm", "knn")]
 
 
 class Surrogate:
@@ -41,6 +44,8 @@ class Surrogate:
                 ]
             )
         self.fitting, self.testing = (part @ part.T for part in map(np.array, zip(*residuals, strict=True)))
+        # Judged on the out-of-fold rows too, which halves the noise.
+        self.testing += self.fitting
         self.fitting *= len(table.evidence.rows) / self.fitting.diagonal().min()
         self.costs = table.seconds / np.median(table.seconds)
         everything = self._error(range(len(table.entries)))
@@ -61,17 +66,26 @@ class Surrogate:
         )
 
 
-def order_for(tables: list[Surrogate]) -> list[int]:
+def kind_of(entry: Entry) -> tuple[str, bool]:
+    family = entry["family"]
+    group = next((kin[0] for kin in KINDRED if family in kin), family)
+    return group, group in ("lightgbm", "mlp") and "rich" in entry["params"].get("view", "")
+
+
+def order_for(tables: list[Surrogate], kinds: list[tuple[str, bool]]) -> list[int]:
+    """Greedy, but a kind that has had its turn is marked down: two dozen tables cannot show every need."""
     costs = np.exp(np.mean([np.log(table.costs) for table in tables], axis=0)) + OVERHEAD
     order: list[int] = []
     while len(order) < LENGTH:
-        now = np.mean([table.regret(order) for table in tables])
-        gains = {
-            at: now - np.mean([t.regret([*order, at]) for t in tables])
-            for at in range(len(costs))
+        now, turns = np.mean([table.regret(order) for table in tables]), Counter(kinds[at] for at in order)
+        worth = {
+            at: (now - np.mean([t.regret([*order, at]) for t in tables]))
+            / cost
+            / (1 + turns[kinds[at]]) ** MARKDOWN
+            for at, cost in enumerate(costs)
             if at not in order
         }
-        order.append(max(gains, key=lambda at: gains[at] / costs[at]))
+        order.append(max(worth, key=worth.__getitem__))
     return order
 
 
@@ -88,10 +102,12 @@ def main() -> None:
     args = parser.parse_args()
     tables = load(args.cache)
     surrogates = [Surrogate(table) for table in tables]
-    order = order_for(surrogates)
+    kinds = [kind_of(entry) for entry in tables[0].entries]
+    order = order_for(surrogates, kinds)
     args.out.write_text("[\n" + ",\n".join(json.dumps(tables[0].entries[at]) for at in order) + "\n]\n")
     without = [
-        order_for([s for at, s in enumerate(surrogates) if at % PARTS != part]) for part in range(PARTS)
+        order_for([s for at, s in enumerate(surrogates) if at % PARTS != part], kinds)
+        for part in range(PARTS)
     ]
     random = np.random.default_rng(0)
     print("Test error over that of stacking every configuration: geometric mean (median)")

@@ -12,7 +12,6 @@ from unittest import mock
 import pytest
 
 from automl_ens import AutoEnsemble
-from automl_ens.learners import pacing
 from tests.tables import mixed_table
 
 ROOT = Path(__file__).parent.parent
@@ -23,7 +22,6 @@ PAGES = [
     if BLOCK.search(page.read_text("utf-8"))
 ]
 TRIALS_FOR_A_BUDGET, MOST_TRIALS = 2, 8
-MOST_ROUNDS = 60  # with no clock, a booster can improve on an easy table for thousands
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +29,6 @@ def small_budgets(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     # LightGBM's own estimator asks joblib for the cores, and its threads crawl on a busy machine.
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    monkeypatch.setattr(pacing, "MAX_ROUNDS", MOST_ROUNDS)
     real_fit = AutoEnsemble.fit
 
     @wraps(real_fit)

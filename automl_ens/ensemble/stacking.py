@@ -10,10 +10,10 @@ from automl_ens.ensemble.evidence import Evidence
 from automl_ens.model.combiners import Blend
 from automl_ens.problem.losses import to_log_odds, to_probabilities
 
-MAX_MEMBERS = 12
+MAX_MEMBERS = 8
 # Penalties are in units of the log-likelihood, so they fade as the rows grow.
 _PULL_WHILE_CHOOSING = 30.0
-_PULL_TO_EQUAL = 100.0
+_PULL_TO_EQUAL = 30.0
 _PULL_OF_BIAS = 20.0
 _PRICE_PER_MICROSECOND = 0.02  # of prediction time, for a whole unit of weight
 _SMALLEST_SHARE = 0.02

@@ -20,7 +20,7 @@ def parameters(classification: bool) -> Collection[str]:
 
 
 def cost(size: Size, params: dict[str, Any]) -> float:
-    return params.get("n_estimators", 100) * tree_cost(size, params, per_cell=5e-9)
+    return params.get("n_estimators", 100) * tree_cost(size, params, per_cell=1.2e-8)
 
 
 def train(lesson: Lesson) -> Trained:

@@ -20,6 +20,8 @@ from automl_ens.model.members import FoldModel
 from automl_ens.predictors.adapters import Adapter, AddClasses, Rescale, Unlog
 from automl_ens.predictors.linear import Constant
 from automl_ens.problem.goal import Goal
+from automl_ens.problem.losses import Loss
+from automl_ens.problem.metrics import SQUARED
 from search_spaces import library_params
 
 ALL_ROWS = -1  # in place of a fold's number: train on every row, and validate on none
@@ -150,7 +152,8 @@ def _lesson(
         valid=Examples(X_usable, shown[rows], goal.weights[rows]) if len(rows) else None,
         levels=draft.levels,
         n_classes=n_classes,
-        loss=goal.loss,
+        # The mean of the logs is near their median, and far easier to learn.
+        loss=SQUARED if isinstance(adapter, Unlog) and _is_median(goal.loss) else goal.loss,
         params=library_params(job.params),
         seed=job.seed,
         threads=job.threads,
@@ -159,6 +162,10 @@ def _lesson(
         cache=binned.setdefault(repr(adapter), {}),
     )
     return lesson, adapter
+
+
+def _is_median(loss: Loss) -> bool:
+    return (loss.kind, loss.quantile) == ("quantile", 0.5)
 
 
 def _loss_on(goal: Goal, rows: np.ndarray, adapter: Adapter) -> Callable[[np.ndarray], float]:

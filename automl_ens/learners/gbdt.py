@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from automl_ens.learners.lesson import Examples, Lesson, Size, Trained
-from automl_ens.learners.pacing import MAX_ROUNDS, affordable, checkpoints, stops_early
+from automl_ens.learners.pacing import affordable, checkpoints, most_rounds, stops_early
 from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import link_for
 from automl_ens.predictors.trees import CODES, Trees
@@ -39,7 +39,7 @@ def cost(size: Size, params: dict[str, Any]) -> float:
         + size.rows * (1.5e-8 + 7e-10 * size.columns) * np.log2(2 + leaves) / 2
         + leaves * (4e-5 + 1e-6 * size.columns)
     )
-    return float(rounds * size.outputs * per_tree)
+    return float(rounds * size.outputs**0.8 * per_tree)
 
 
 def train(lesson: Lesson) -> Trained:
@@ -72,7 +72,7 @@ def train(lesson: Lesson) -> Trained:
         return model.fit(*_weighed(Examples(X, y, weights)), **valid)
 
     with threadpool_limits(lesson.threads, "openmp"):
-        wanted = lesson.steps or params.get("max_iter", MAX_ROUNDS)
+        wanted = lesson.steps or params.get("max_iter", most_rounds(lesson))
         model, cut = affordable(
             lesson, fit, wanted, pilot=4, finished=lambda model: model.n_iter_ < model.max_iter
         )

@@ -37,7 +37,7 @@ def parameters(classification: bool) -> Collection[str]:
 
 def cost(size: Size, params: dict[str, Any]) -> float:
     centres = params["n_components"]
-    per_pair = 2e-9 + 2.5e-11 * size.columns
+    per_pair = 3e-9 + 3.5e-11 * size.columns
     sample = min(size.rows, centres)
     metric = params["rounds"] * (sample**2 * per_pair * (2 + size.outputs / 4) + sample**3 * 4e-12)
     if size.rows <= _EXACT_UP_TO * centres:
@@ -46,7 +46,7 @@ def cost(size: Size, params: dict[str, Any]) -> float:
     return (
         0.015
         + metric
-        + centres * ((rows + size.rows / 2) * per_pair + (rows + 2 * centres) * centres * 9e-12)
+        + centres * ((rows + size.rows / 2) * per_pair + (rows + 2 * centres) * centres * 1.1e-11)
     )
 
 

@@ -51,7 +51,7 @@ def _kernel(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def _factor(matrix: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
-    """The Cholesky factor with `ridge` on the diagonal, or more where rounding between near copies needs it."""
+    """The Cholesky factor with `ridge` on the diagonal, or more where rounding among near copies needs it."""
     for boost in 10 ** np.arange(7):
         ridged = matrix.copy()
         ridged[np.diag_indices_from(ridged)] += boost * ridge
@@ -115,12 +115,12 @@ def solve_on_centres(points: Points, count: int, penalty: float) -> Solution:
         features *= np.sqrt(chunk.weights)[:, None]
         return features
 
-    gram, moments = np.zeros((count + 1, count + 1), np.float32, order="F"), 0.0
+    gram, moments = np.zeros((count + 1, count + 1), np.float32, order="F"), np.zeros(1)
     for start in range(0, len(points), _ROWS_AT_ONCE):
         chunk = points[start : start + _ROWS_AT_ONCE]
         features = weighted_features(chunk)
         gram = blas.ssyrk(1.0, features.T, 1.0, gram, lower=True, overwrite_c=True)
-        moments += features.T @ (np.sqrt(chunk.weights)[:, None] * chunk.targets)
+        moments = moments + features.T @ (np.sqrt(chunk.weights)[:, None] * chunk.targets)
     # BLAS filled one triangle of `gram`, and that is the one that the factorisation reads.
     system = gram.T.astype(np.float64)
     system[:count, :count] += penalty * among

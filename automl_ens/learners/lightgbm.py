@@ -43,14 +43,14 @@ def cost(size: Size, params: dict[str, Any]) -> float:
         + size.rows * (1.2e-8 + 5e-10 * columns) * np.log2(2 + leaves) / 2
         + leaves * (4e-6 + 4e-7 * columns)
     )
-    return float(rounds * size.outputs * per_tree)
+    return float(1.4 * rounds * size.outputs**0.7 * per_tree)
 
 
 def train(lesson: Lesson) -> Trained:
     import lightgbm
 
     settled = {"subsample_freq": 1} | _objective(lesson)
-    params = booster_params(lesson, settled) | _QUIET | {"num_threads": lesson.threads}
+    params: dict[str, Any] = booster_params(lesson, settled) | _QUIET | {"num_threads": lesson.threads}
     if callable(objective := params["objective"]):
         params["objective"] = "none"
     train_set, valid_set = _datasets(lesson, params.pop("max_bin", 255))

@@ -9,7 +9,7 @@ import numpy as np
 
 from automl_ens.learners.lesson import Curve, Lesson, Trained
 
-MAX_ROUNDS = 10_000
+_MOST_ROUNDS = 10_000
 _GROWTH = 1.15
 _REAL_GAIN = 5e-4  # of the loss
 _LEFT_FOR_FREEZING = 0.12  # of the time allowed
@@ -23,6 +23,11 @@ def checkpoints(last: int) -> list[int]:
     while rounds[-1] < last:
         rounds.append(math.ceil(rounds[-1] * _GROWTH))
     return [*rounds[:-1], last]
+
+
+def most_rounds(lesson: Lesson) -> int:
+    """On a small table that is easy to separate, the validation loss would creep down for ever."""
+    return min(_MOST_ROUNDS, 50 + round(0.15 * len(lesson.train.y) / lesson.params.get("learning_rate", 0.1)))
 
 
 def stops_early(lesson: Lesson, step_name: str) -> bool:
@@ -44,7 +49,7 @@ def boost(lesson: Lesson, add_round: Callable[[], int], predict_valid: Callable[
     """
     early, patience = stops_early(lesson, "n_estimators"), lesson.params.get("early_stopping_rounds")
     deadline = time.monotonic() + lesson.time_left() * (1 - _LEFT_FOR_FREEZING)
-    last = lesson.steps or lesson.params.get("n_estimators", MAX_ROUNDS)
+    last = lesson.steps or lesson.params.get("n_estimators", most_rounds(lesson))
     steps, curve = [], Curve()
     done, held, best, best_loss, late = 0, 0, 0, math.inf, False
     for checkpoint in checkpoints(last) if early else [last]:

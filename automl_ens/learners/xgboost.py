@@ -41,7 +41,7 @@ def cost(size: Size, params: dict[str, Any]) -> float:
         + size.rows * (1.2e-8 + 4e-10 * size.columns) * (1 + depth) / 2
         + leaves * (4e-6 + 6e-7 * size.columns)
     )
-    return float(rounds * size.outputs * per_tree)
+    return float(rounds * size.outputs**0.8 * per_tree)
 
 
 def train(lesson: Lesson) -> Trained:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from automl_ens.learners import learner
 from automl_ens.search.costs import FEWEST_SAMPLED_ROWS, Costs, Plan
@@ -44,7 +45,7 @@ def _notches(costs: Costs, plan: Plan, *, up: bool) -> Iterator[Plan]:
     for name, quickest in learner(space.learner).SHORTCUTS.items():
         value, spread = plan.params[name], space.distributions.get(name)
         whole = isinstance(value, int)
-        end = getattr(spread, "high" if whole else "low", value) if up else quickest
+        end: Any = getattr(spread, "high" if whole else "low", value) if up else quickest
         while name not in space.pinned and (value < end if whole == up else value > end):
             value = min(end, value * _NOTCH) if whole == up else max(end, value / _NOTCH)
             yield costs.plan(

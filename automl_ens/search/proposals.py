@@ -74,12 +74,13 @@ class Proposer:
         if has_words:  # a linear model on words is then often the best member of all
             entries.insert(1, {"family": "linear", "params": {}})
         entries += [{"family": space.learner, "params": {}} for space in self._spaces.values()]
+        # Logs bias a mean, but not a quantile.
+        always = {"log_target": True} if self._metric.loss.kind == "quantile" else {}
         for rank, entry in enumerate(entries):
             for space in self._spaces.values():
                 if space.learner == entry["family"] and not space.is_grid:
-                    known = {
-                        name: entry["params"].get(name, default) for name, default in space.defaults.items()
-                    }
+                    wanted = space.defaults | entry["params"] | always
+                    known = {name: wanted[name] for name in space.defaults}
                     yield self._proposal(space, self._sample(space, known, rank, []))
 
     def _proposal(self, space: Space, params: Params) -> Proposal:
