@@ -113,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=64)
     parser.add_argument("--rows", type=int, default=1_000)
-    parser.add_argument("--fold-seconds", type=float, nargs="+", default=[5, 2, 0.5])
+    parser.add_argument("--fold-seconds", type=float, nargs="+", default=[5, 2, 1])
     parser.add_argument("--folds-per-worker", type=int, default=40, help="sets the budget")
     args = parser.parse_args()
     fit_on(recorder := Recorder(), Clock(), args.rows, max_trials=8)

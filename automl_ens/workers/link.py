@@ -11,7 +11,6 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 
-import automl_ens
 from automl_ens.features.table import Table
 from automl_ens.learners.folds import FoldResult
 from automl_ens.problem.goal import Goal
@@ -20,6 +19,7 @@ from automl_ens.workers.station import Station, get_ready, run_job
 
 # How Dask says that a worker, or the way to it, is gone.
 LOST = (CancelledError, KilledWorker, ClosedClientError, ConnectionError, TimeoutError)
+_VERSION = "automl_ens:__version__"
 
 
 class Link:
@@ -54,9 +54,9 @@ class Link:
 
     async def _check_version(self) -> None:
         """With Python's own library only: a task that it cannot unpickle would bring the worker down."""
-        theirs = await self._call(pkgutil.resolve_name, "automl_ens:__version__")
-        if theirs != automl_ens.__version__:
-            raise ValueError(f"it has version {theirs}, not {automl_ens.__version__}")
+        ours, theirs = pkgutil.resolve_name(_VERSION), await self._call(pkgutil.resolve_name, _VERSION)
+        if theirs != ours:
+            raise ValueError(f"it has version {theirs}, not {ours}")
 
     async def _send(self, station: Station) -> None:
         if not self._closed:

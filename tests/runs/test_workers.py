@@ -1,7 +1,6 @@
 """Trials that go wrong, in real worker processes."""
 
 import sys
-from unittest.mock import ANY
 
 import psutil
 import pytest
@@ -14,20 +13,21 @@ from tests.runs.unruly import Unruly, fits
 
 def test_each_fault_costs_at_most_its_own_trial(tmp_path):
     expected = {
-        "raise": ("failed", 1, "ArithmeticError: no good"),
-        "exit": ("failed", 1, "SystemExit: 3"),
-        "nan": ("failed", ANY, "NaN"),
-        "segfault": ("failed", 2, "Segmentation fault"),
-        "die once": ("complete", 3, ""),
-        "die once while answering": ("complete", 3, ""),
-        "behave": ("complete", 2, ""),
+        "raise": ("failed", [1], "ArithmeticError: no good"),
+        "exit": ("failed", [1], "SystemExit: 3"),
+        "nan": ("failed", [1, 2], "NaN"),
+        "segfault": ("failed", [2, 3], "Segmentation fault"),  # the other fold may get its first turn
+        "die once": ("complete", [3], ""),
+        "die once while answering": ("complete", [3], ""),
+        "behave": ("complete", [2], ""),
     }
     model = cheap(families=[Family(Unruly(tmp_path), {"mode": list(expected)})], max_trials=7, n_jobs=1)
     trials = model.fit(X, y)._fitted.findings.trials
     assert len(trials) == len(expected)
     for trial in trials:
-        state, count, error = expected[mode := trial.params["mode"]]
-        assert (mode, trial.state, len(fits(tmp_path, mode))) == (mode, state, count)
+        state, counts, error = expected[mode := trial.params["mode"]]
+        assert trial.state == state, mode
+        assert len(fits(tmp_path, mode)) in counts, mode
         assert error in trial.error
         assert not any(map(psutil.pid_exists, fits(tmp_path, mode)))
 
