@@ -8,6 +8,8 @@ from automl_ens.learners.lesson import Lesson, Size, Trained
 
 Params = dict[str, Any]
 OWN = "own"  # the learner for a user's own estimator
+# The others need scikit-learn, which would double the time that a worker takes to start.
+QUICK_TO_LOAD = ("lightgbm", "mlp", "kernel", "knn")
 
 
 class Learner(Protocol):

@@ -14,7 +14,7 @@ from automl_ens.features.table import Table
 from automl_ens.features.views import View
 from automl_ens.features.views.draft import Draft, Rows
 from automl_ens.features.views.recipes import Recipe, cook
-from automl_ens.learners import OWN, learner
+from automl_ens.learners import OWN, QUICK_TO_LOAD, learner
 from automl_ens.learners.lesson import Curve, Examples, Lesson, Trained
 from automl_ens.model.members import FoldModel
 from automl_ens.predictors.adapters import Adapter, AddClasses, Rescale, Unlog
@@ -77,6 +77,8 @@ class Workbench:
             return self._run(job)
 
     def _run(self, job: Job) -> FoldResult:
+        if job.learner not in QUICK_TO_LOAD:  # this imports its library, which is not the trial's own cost
+            learner(job.learner).parameters(bool(self.goal.target.n_classes))
         started = time.monotonic()
         key = job.fold, job.max_rows, job.recipe
         draft, X_valid, binned = self._remember(key, lambda: self._prepare(job))

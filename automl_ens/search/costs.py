@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_ens.features.table import Table
-from automl_ens.learners import Params, learner
+from automl_ens.learners import QUICK_TO_LOAD, Params, learner
 from automl_ens.learners.lesson import Size
 from automl_ens.problem.goal import Goal
 from automl_ens.search.proposals import Proposal
@@ -17,6 +17,7 @@ _MOST_CELLS = 60e6  # in one view; this bounds a worker's memory, whatever the t
 # How many rounds a table needs is what the shape cannot tell, and it is much the same for these.
 _BOOSTERS = ("lightgbm", "xgboost", "gbdt")
 _FEW_CLASSES = 4
+_SECONDS_TO_LOAD = 1.2  # scikit-learn, in two workers
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,12 @@ class Costs:
         self._outputs, self._levels, self._texts = goal.target.width, table.levels, len(table.words)
         self._words = sum(matrix.nnz for matrix in table.words.values()) / len(table)
         self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
+        self._seconds_to_load, self._has_loaded_all = _SECONDS_TO_LOAD / len(goal.splits.folds), False
         self._widths: dict[str, int] = {}
 
     def observe(self, family: str, slowness: float) -> None:
         self._slowness[family].append(math.log(slowness))
+        self._has_loaded_all |= family not in QUICK_TO_LOAD
 
     def as_proposed(self, proposal: Proposal) -> Plan:
         rows = max(FEWEST_SAMPLED_ROWS, int(_MOST_CELLS / self._columns(proposal.params["view"])))
@@ -54,6 +57,8 @@ class Costs:
         plain = {name: value for name, value in params.items() if (name, value) not in space.objects}
         expected = self.expected(space.learner, plain, rows)
         likely = expected * self._factor(space.name)
+        if space.learner not in QUICK_TO_LOAD and not self._has_loaded_all:
+            likely += self._seconds_to_load
         return Plan(proposal, params, expected, likely, max_rows=rows if rows < self.rows else None)
 
     def expected(self, name: str, params: Params, rows: int) -> float:

@@ -18,7 +18,7 @@ from automl_ens.base.machine import free_memory
 from automl_ens.base.signals import blocked_signals
 from automl_ens.workers import Failure, Slot
 from automl_ens.workers.jobs import CACHE_BYTES, load_libraries
-from automl_ens.workers.process import run_shared, settle_in
+from automl_ens.workers.process import run_shared, settle_in, warm_up
 
 if TYPE_CHECKING:
     from automl_ens.features.table import Table
@@ -58,6 +58,7 @@ class LocalWorkers:
         self._starting[slot] = self._workers[slot].ready
 
     def share(self, table: "Table", goal: "Goal") -> None:
+        load_libraries(self._learners)
         with writing_to(self._path):
             joblib.dump((table, goal), self._path)
 
@@ -122,7 +123,7 @@ class _Worker:
             self.executor = ProcessPoolExecutor(
                 1, initializer=settle_in, initargs=(os.getpid(),), env=_ENVIRONMENT
             )
-            self.ready: Future[None] = self.executor.submit(load_libraries, learners)
+            self.ready: Future[None] = self.executor.submit(warm_up, learners)
         self._processes = list(self.executor._processes.values())
         # While we hold this end open too, loky waits for ever on a worker that died halfway through a result.
         self.executor._result_queue._writer.close()

@@ -5,8 +5,10 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +33,16 @@ def settle_in(parent: int) -> None:
     # Our cache is bounded, but loky would take it for a leak and replace the worker.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def warm_up(learners: Collection[str]) -> None:
+    """Import what the first trials need. LightGBM would import scikit-learn too, which doubles the wait."""
+    import_module("automl_ens.learners.folds")
+    if import_module("automl_ens.learners").OWN not in learners:  # it could be LightGBM's own estimator
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        with suppress(Exception):  # the parent says what is wrong
+            import_module("lightgbm")
+        del sys.modules["sklearn"]
 
 
 def _follow(parent: int) -> None:

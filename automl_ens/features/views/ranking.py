@@ -1,24 +1,37 @@
-"""Which of the user's columns matter most, as a small forest sees it on the training rows."""
+"""Which columns matter most, as a few boosted trees see it on the training rows."""
 
 import numpy as np
 
 from automl_ens.features.views.draft import Draft
 
-_ROWS, _CELLS = 4_000, 150_000
+_FEWEST_ROWS, _MOST_ROWS, _CELLS = 1_000, 10_000, 300_000
+_ROUNDS, _MOST_TARGETS = 30, 4
+_PARAMS = {
+    "learning_rate": 0.15,
+    "num_leaves": 16,
+    "min_data_in_leaf": 5,
+    "max_bin": 31,
+    # Random cuts among random columns share the credit, and favour many-valued columns less.
+    "extra_trees": True,
+    "feature_fraction_bynode": 0.5,
+    "deterministic": True,
+    "force_col_wise": True,
+    "feature_pre_filter": False,
+    "num_threads": 1,
+    "verbosity": -1,
+}
 
 
 def usefulness(draft: Draft) -> np.ndarray:
     """Per column of the draft."""
-    from sklearn.ensemble import ExtraTreesRegressor
+    import lightgbm
 
-    rows, splits = draft.rows, draft.rows.goal.splits
-    weighted = np.flatnonzero(rows.weights)
-    size = int(np.clip(_CELLS / draft.X.shape[1], 500, _ROWS))
-    sample = np.random.default_rng(splits.seed).permutation(weighted)[:size]
-    # Ranks, since random cuts between the extremes of a skewed column would all fall in its tail.
-    X = draft.X[sample]
-    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T])
-    forest = ExtraTreesRegressor(
-        12, max_features=0.5, min_samples_leaf=5, max_depth=9, random_state=splits.seed
-    )
-    return forest.fit(ranks, rows.targets[sample].squeeze(), rows.weights[sample]).feature_importances_
+    rows, random = draft.rows, np.random.default_rng(draft.rows.goal.splits.seed)
+    size = int(np.clip(_CELLS / draft.X.shape[1], _FEWEST_ROWS, _MOST_ROWS))
+    sample = random.permutation(np.flatnonzero(rows.weights))[:size]
+    targets = rows.targets[sample]
+    if targets.shape[1] > _MOST_TARGETS:
+        targets = targets @ random.normal(size=(targets.shape[1], _MOST_TARGETS))
+    data = lightgbm.Dataset(draft.X[sample], weight=rows.weights[sample], params=_PARAMS, free_raw_data=False)
+    boosters = (lightgbm.train(_PARAMS, data.set_label(target), _ROUNDS, keep_training_booster=True) for target in targets.T)
+    return np.sum([booster.feature_importance("gain") for booster in boosters], axis=0)
