@@ -31,8 +31,12 @@ def cost(size: Size, params: dict[str, Any]) -> float:
 
 
 def train(lesson: Lesson) -> Trained:
-    settled: dict[str, Any] = {"solver": "saga"} if lesson.params.get("l1_ratio") else {}
-    params = {"random_state": lesson.seed, "max_iter": _ITERATIONS, "tol": 2e-4} | settled | lesson.params
+    settled: dict[str, Any] = {}
+    if lesson.params.get("l1_ratio"):
+        settled["solver"] = "saga"
+    elif lesson.n_classes and "solver" not in lesson.params:  # a third of the time of L-BFGS on words
+        settled |= {"solver": "newton-cg", "max_iter": 10}
+    params = {"random_state": lesson.seed, "max_iter": _ITERATIONS, "tol": 4e-4} | settled | lesson.params
 
     def fit(rows: int) -> Any:
         return _estimator(bool(lesson.n_classes))(**params).fit(*lesson.sample(rows))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_ens.features.table import Table
-from automl_ens.learners import QUICK_TO_LOAD, Params, learner
+from automl_ens.learners import Params, learner
 from automl_ens.learners.lesson import Size
 from automl_ens.problem.goal import Goal
 from automl_ens.search.proposals import Proposal
@@ -17,7 +17,7 @@ _MOST_CELLS = 60e6  # in one view; this bounds a worker's memory, whatever the t
 # How many rounds a table needs is what the shape cannot tell, and it is much the same for these.
 _BOOSTERS = ("lightgbm", "xgboost", "gbdt")
 _FEW_CLASSES = 4
-_SECONDS_TO_LOAD = 1.2  # scikit-learn, in two workers
+_SLOWNESS_BESIDE_OTHERS = 1.3  # the estimates are for a core that has the machine to itself
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,11 @@ class Costs:
         self._outputs, self._levels, self._texts = goal.target.width, table.levels, len(table.words)
         self._words = sum(matrix.nnz for matrix in table.words.values()) / len(table)
         self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
-        self._seconds_to_load, self._has_loaded_all = _SECONDS_TO_LOAD / len(goal.splits.folds), False
+        self._views_made: set[tuple[str, int | None]] = set()
         self._widths: dict[str, int] = {}
 
     def observe(self, family: str, slowness: float) -> None:
         self._slowness[family].append(math.log(slowness))
-        self._has_loaded_all |= family not in QUICK_TO_LOAD
 
     def as_proposed(self, proposal: Proposal) -> Plan:
         rows = max(FEWEST_SAMPLED_ROWS, int(_MOST_CELLS / self._columns(proposal.params["view"])))
@@ -56,10 +55,18 @@ class Costs:
         space, rows = proposal.space, min(max_rows or self.rows, self.rows)
         plain = {name: value for name, value in params.items() if (name, value) not in space.objects}
         expected = self.expected(space.learner, plain, rows)
-        likely = expected * self._factor(space.name)
-        if space.learner not in QUICK_TO_LOAD and not self._has_loaded_all:
-            likely += self._seconds_to_load
-        return Plan(proposal, params, expected, likely, max_rows=rows if rows < self.rows else None)
+        sampled = rows if rows < self.rows else None
+        likely = expected * self._factor(space.name) + self._view_seconds(params["view"], sampled)
+        return Plan(proposal, params, expected, likely, max_rows=sampled)
+
+    def started(self, plan: Plan) -> None:
+        self._views_made.add((plan.params["view"], plan.max_rows))
+
+    def _view_seconds(self, view: str, max_rows: int | None) -> float:
+        if (view, max_rows) in self._views_made:
+            return 0.0
+        cells = (max_rows or self.rows) * self._columns(view)
+        return 0.05 + 6e-8 * cells if view.endswith("rich") else 2e-8 * cells
 
     def expected(self, name: str, params: Params, rows: int) -> float:
         size = Size(rows, self._columns(params["view"]), self._outputs)
@@ -76,7 +83,8 @@ class Costs:
     def _factor(self, family: str) -> float:
         own = self._slowness[family]
         kin = [log for name in _BOOSTERS for log in self._slowness[name]] if family in _BOOSTERS else []
-        return math.exp((sum(own) + 0.3 * sum(kin) / (len(kin) + 0.3)) / (len(own) + 0.3))
+        prior = (sum(kin) + 0.3 * math.log(_SLOWNESS_BESIDE_OTHERS)) / (len(kin) + 0.3)
+        return math.exp((sum(own) + 0.3 * prior) / (len(own) + 0.3))
 
     def _columns(self, view: str) -> int:
         """Roughly how wide a view is."""

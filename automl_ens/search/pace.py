@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Protocol
 
 from automl_ens.base.clock import Throttle
+from automl_ens.learners import QUICK_TO_LOAD
 from automl_ens.learners.folds import FoldResult
 from automl_ens.model.findings import Trial
 from automl_ens.search.attempts import Attempt
@@ -15,9 +16,10 @@ from automl_ens.search.proposals import Proposal, Proposer
 
 _BATCH = 8
 # Shares of all the time, for one trial.
-_FAIR_SHARE, _MOST_SHARE, _USERS_SHARE = 0.1, 0.3, 0.6
+_FAIR_SHARE, _MOST_SHARE, _FIRST_SHARE, _USERS_SHARE = 0.1, 0.3, 0.5, 0.6
 _STRETCHED_SHARE, _STRETCHED_SHARE_OF_FAVOURITE = 0.035, 0.15
 _SAMPLING_MEMBERS = 3  # later ones train on whole folds or not at all
+_BUDGET_WORTH_LOADING_ALL = 8.0
 _SHORTEST_FOLD = 0.02
 _PROPOSALS_LOOKED_AT = 100
 
@@ -117,6 +119,7 @@ class ByClock:
         self._proposer.started(
             plan.proposal.space.name, plan.proposal.point, plan.likely_seconds * self._n_folds
         )
+        self._costs.started(plan)
         self._number += 1
         self._trials_left -= 1
         self._under_way += 1
@@ -125,6 +128,10 @@ class ByClock:
     def _fitted(self, proposal: Proposal, room: float) -> Plan | None:
         costs, pool, space = self._costs, self._ledger.pool, proposal.space
         whole = self._budget * min(1, self._slots / self._n_folds)  # per fold, if one trial had all the time
+        if self._budget < _BUDGET_WORTH_LOADING_ALL and not (
+            space.learner in QUICK_TO_LOAD or self._proposer.all_first
+        ):
+            return None
         plan, members = costs.as_proposed(proposal), len(pool.candidates) + self._under_way
         if space.pinned or space.runs_users_code:
             fitted = hastened(costs, plan, _FAIR_SHARE * whole, room, may_sample=False)
@@ -133,15 +140,13 @@ class ByClock:
             ):  # the estimate may be wrong, and nothing else has been tried
                 fitted = plan if space.runs_users_code else hastened(costs, plan, room, room, may_sample=True)
             return fitted and fitted.allowed(min(room, max(_USERS_SHARE * whole, 2 * fitted.likely_seconds)))
-        if proposal.from_portfolio and pool.candidates:
+        fair, most = _FAIR_SHARE * whole, min(room, _MOST_SHARE * whole)
+        if not members:  # where even the quickest needs a sample, one good model beats several poor ones
+            most = min(room, _FIRST_SHARE * whole)
+        elif proposal.from_portfolio and pool.candidates:
             share = _STRETCHED_SHARE + _STRETCHED_SHARE_OF_FAVOURITE * pool.shares.get(space.name, 0)
-            plan = stretched(costs, plan, min(share * whole, room / 1.5))
-            fair = max(_FAIR_SHARE, share) * whole
-        else:
-            fair = _FAIR_SHARE * whole
-        return hastened(
-            costs, plan, fair, min(room, _MOST_SHARE * whole), may_sample=members < _SAMPLING_MEMBERS
-        )
+            plan, fair = stretched(costs, plan, min(share * whole, room / 1.5)), max(fair, share * whole)
+        return hastened(costs, plan, fair, most, may_sample=members < _SAMPLING_MEMBERS)
 
     def fold_done(self, attempt: Attempt, result: FoldResult) -> None:
         self._costs.observe(attempt.family, attempt.slowness(result))

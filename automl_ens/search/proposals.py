@@ -42,6 +42,7 @@ class _History:
     started: int = 0
     microseconds: int = 0  # whole numbers add up alike in any order
     failures: int = 0
+    listed: int = 0  # how many of a finite space's points, in order, are known to have been tried
     best: list[FrozenTrial] = field(default_factory=list)
     latest: list[FrozenTrial] = field(default_factory=list)
 
@@ -64,7 +65,7 @@ class Proposer:
         self._spaces, self._metric, self._seed = {space.name: space for space in spaces}, metric, seed
         self._unless_skewed: Params = {} if skewed else {"log_target": False}
         self._histories = {name: _History() for name in self._spaces}
-        self._all_first = all_first
+        self.all_first = all_first
         self._taken: set[str] = set()
         starts = sorted(enumerate(self._starting_points(has_words), 2), key=lambda at: at[0] * burden(at[1]))
         self._starts = {start.point: replace(start, from_portfolio=True) for _, start in starts}
@@ -119,7 +120,7 @@ class Proposer:
                 for rank, start in enumerate(starts)
             }
             starts.sort(key=lambda start: ranks[id(start)])
-        if self._all_first:
+        if self.all_first:
             yield from (start for start in starts if not self._histories[start.space.name].started)
         grids = sorted(
             (space for space in alive if space.is_grid), key=lambda space: self._histories[space.name].started
@@ -156,10 +157,13 @@ class Proposer:
                     yield proposal
                     continue
             points = space.points or []
-            skipped = history.started if space.is_grid else 0  # grids run in order, so look there first
-            rest = (self._proposal(space, params) for params in (*points[skipped:], *points[:skipped]))
-            if untried := next((proposal for proposal in rest if proposal.point not in self._taken), None):
-                yield untried
+            while history.listed < len(
+                points
+            ):  # what has been tried stays tried, so the scan goes on from here
+                if (untried := self._proposal(space, points[history.listed])).point not in self._taken:
+                    yield untried
+                    break
+                history.listed += 1
 
     def _sample(self, space: Space, known: Params, salt: int, past: list[FrozenTrial]) -> Params:
         wanted = {name: spread for name, spread in space.distributions.items() if name not in known}

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from automl_ens.base.machine import no_warnings
+from automl_ens.features import views
 from automl_ens.features.schema import read_schema
 from automl_ens.features.views import View
 from automl_ens.features.views.draft import Draft, Rows
@@ -61,7 +62,8 @@ def dense(X):
     + [Recipe(view, select_k=k) for view, k in product(OPTIONS["view"], [1, 3])],
     ids=str,
 )
-def test_a_row_looks_the_same_alone_and_in_a_batch(recipe):
+def test_a_row_looks_the_same_alone_and_in_a_batch(recipe, monkeypatch):
+    monkeypatch.setattr(views, "_ROWS_AT_ONCE", 150)
     rows = rows_of(*wordy_table())
     draft = fitted(recipe, rows)
     batch = dense(View(draft.steps).apply(rows.table))

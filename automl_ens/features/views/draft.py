@@ -8,7 +8,7 @@ import numpy as np
 
 from automl_ens.base.archive import stored
 from automl_ens.features.table import Table
-from automl_ens.features.views import Step
+from automl_ens.features.views import Step, apply_steps
 from automl_ens.problem.goal import Goal
 from automl_ens.problem.splits import Parts
 
@@ -73,7 +73,7 @@ class Draft:
         origins = np.arange(len(self.levels)) if origins is None else origins
         return replace(
             self,
-            X=step.apply(self.X, self.rows.table),
+            X=apply_steps([step], self.X, self.rows.table),
             levels=self.levels[origins] if levels is None else levels,
             sources=self.sources[origins],
             steps=[*self.steps, step],
@@ -84,7 +84,7 @@ class Draft:
 
     def extended(self, step: Step, sources: np.ndarray, columns: np.ndarray | None = None) -> "Draft":
         """After a step that appends numbers. `columns` holds them if training rows get their own."""
-        X = step.apply(self.X, self.rows.table) if columns is None else appended(self.X, columns)
+        X = apply_steps([step], self.X, self.rows.table) if columns is None else appended(self.X, columns)
         levels = np.r_[self.levels, np.zeros(len(sources), int)]
         return replace(
             self, X=X, levels=levels, sources=np.vstack([self.sources, sources]), steps=[*self.steps, step]

@@ -33,5 +33,8 @@ def usefulness(draft: Draft) -> np.ndarray:
     if targets.shape[1] > _MOST_TARGETS:
         targets = targets @ random.normal(size=(targets.shape[1], _MOST_TARGETS))
     data = lightgbm.Dataset(draft.X[sample], weight=rows.weights[sample], params=_PARAMS, free_raw_data=False)
-    boosters = (lightgbm.train(_PARAMS, data.set_label(target), _ROUNDS, keep_training_booster=True) for target in targets.T)
+    boosters = (
+        lightgbm.train(_PARAMS, data.set_label(target), _ROUNDS, keep_training_booster=True)
+        for target in targets.T
+    )
     return np.sum([booster.feature_importance("gain") for booster in boosters], axis=0)

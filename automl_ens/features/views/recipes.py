@@ -80,23 +80,23 @@ def cook(recipe: Recipe, rows: Rows, remember: Remember) -> Draft:
 
     if recipe.view.startswith("sparse"):
         return _sparse(start, recipe, encoded() if recipe.view == "sparse_rich" else None)
-    draft = (
-        rich()
-        if "rich" in recipe.view
-        else native()
-        if (recipe.view, recipe.encode) == ("native", None)
-        else encoded()
-    )
+    plain = recipe.view == "native" and recipe.encode is None
+    draft = (rich if recipe.view.endswith("rich") else native if plain else encoded)()
+    return _shaped(draft, recipe, n_numbers=int(np.sum(start.levels == 0)))
+
+
+def _shaped(draft: Draft, recipe: Recipe, n_numbers: int) -> Draft:
+    """The last steps, which give the columns the form that the family reads."""
     if recipe.encode == "ordinal":
         draft = replace(draft, levels=0 * draft.levels)
     elif recipe.encode == "target":
         draft = draft.keeping(np.flatnonzero(draft.levels == 0))
     dense = recipe.view.startswith("dense")
     if dense or recipe.impute:
-        draft = imputed(draft, recipe.impute or "median", predictors=int(np.sum(start.levels == 0)))
-    if dense or recipe.encode == "one_hot":
-        draft = one_hot(draft)
-    return scaled(draft) if dense else _for_trees(draft, recipe.view)
+        draft = imputed(draft, recipe.impute or "median", predictors=n_numbers)
+    if dense:
+        return one_hot(scaled(draft))
+    return _for_trees(one_hot(draft) if recipe.encode == "one_hot" else draft, recipe.view)
 
 
 def _best_columns(start: Draft, count: int) -> Draft:
