@@ -51,7 +51,8 @@ def cost(size: Size, params: dict[str, Any]) -> float:
 
 
 def train(lesson: Lesson) -> Trained:
-    X, y, weights = lesson.train.take(np.random.default_rng(lesson.seed).permutation(len(lesson.train.y)))
+    sample = lesson.sample(_ROWS_PER_CENTRE * lesson.params["n_components"])
+    X, y, weights = sample.take(np.random.default_rng(lesson.seed).permutation(len(sample.y)))
     targets = np.eye(lesson.n_classes)[y][:, -lesson.width :] if lesson.n_classes else y[:, None]
     mean = np.average(targets, axis=0, weights=weights)
     points = Points(X, (targets - mean).astype(np.float32), weights.astype(np.float32))

@@ -52,12 +52,13 @@ class KernelMachine:
     degree: int = 1
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        X, centres = X.astype(np.float64), self.centres.astype(np.float64)
+        centres, projection = self.centres.astype(np.float64), self.projection.astype(np.float64)
 
         def predict_chunk(rows: np.ndarray) -> np.ndarray:
-            return LINKS[self.link](self._similarity(rows, centres) @ self.coefficients + self.bias)
+            similarity = self._similarity(project(rows, projection), centres)
+            return LINKS[self.link](similarity @ self.coefficients + self.bias)
 
-        return in_chunks(predict_chunk, project(X, self.projection), len(centres))
+        return in_chunks(predict_chunk, X, len(centres))
 
     def _similarity(self, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
         if self.kernel == "laplace":

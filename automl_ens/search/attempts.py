@@ -47,7 +47,7 @@ class Attempt:
 
     def slowness(self, result: FoldResult) -> float:
         """A fold that was hurried would have taken longer."""
-        seconds = result.seconds - 0.7 * result.view_seconds  # most trials find their view made
+        seconds = result.seconds - result.view_seconds  # a view has an estimate of its own
         return max(seconds, 1e-4) * (1.5 if result.trained.hurried else 1) / self.plan.expected_seconds
 
     def record(self, state: str, **known: Any) -> Trial:

@@ -66,7 +66,7 @@ class Costs:
         if (view, max_rows) in self._views_made:
             return 0.0
         cells = (max_rows or self.rows) * self._columns(view)
-        return 0.05 + 6e-8 * cells if view.endswith("rich") else 2e-8 * cells
+        return 0.08 + 1e-7 * cells if view.endswith("rich") else 2e-8 * cells
 
     def expected(self, name: str, params: Params, rows: int) -> float:
         size = Size(rows, self._columns(params["view"]), self._outputs)
