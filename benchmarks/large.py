@@ -1,4 +1,4 @@
-"""Three million rows of 30 mixed columns: error against LightGBM's defaults, time, and the memory of all processes."""
+"""Three million rows of 30 mixed columns: error, time, and the memory of all processes."""
 
 import argparse
 import threading
@@ -37,9 +37,8 @@ def main() -> None:
         peak[0], started = 0, time.perf_counter()
         predict = entrant(X[TEST_ROWS:], y[TEST_ROWS:], "binary", args.budget)
         cost = f"{time.perf_counter() - started:.1f} s, {peak[0] / 1e9:.2f} GB"
-        print(
-            f"{entrant.__name__}: 1 - ROC AUC {error('binary', y[:TEST_ROWS], predict(X[:TEST_ROWS])):.5f}, {cost}"
-        )
+        found = error("binary", y[:TEST_ROWS], predict(X[:TEST_ROWS]))
+        print(f"{entrant.__name__}: 1 - ROC AUC {found:.5f}, {cost}")
 
 
 if __name__ == "__main__":

@@ -95,7 +95,8 @@ def python_features(X: pd.DataFrame, y: np.ndarray, trials: int, folder: Path) -
 def command_features(X: pd.DataFrame, y: np.ndarray, trials: int, folder: Path) -> Features:
     X.assign(target=y).to_csv(folder / "train.csv", index=False)
     X.to_csv(folder / "test.csv", index=False)
-    fit = f"fit train.csv --test test.csv --task multiclass --families linear --cv 2 --max-trials {trials} --run-dir command --out a.csv"
+    options = f"--task multiclass --families linear --cv 2 --max-trials {trials} --run-dir command"
+    fit = f"fit train.csv --test test.csv --out a.csv {options}"
     for line in (fit, "predict command test.csv --out b.csv", "status command"):
         command = [sys.executable, "-m", "automl_ens", *line.split()]
         yield (

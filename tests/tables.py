@@ -7,7 +7,7 @@ TASKS = ("binary", "multiclass", "regression")
 
 
 def mixed_table(task="binary", rows=300, seed=0):
-    """Numbers with gaps, and categories with few and with many levels. Any seed has the same relation to y."""
+    """Numbers with gaps, and categories with few and many levels. Every seed has the same relation to y."""
     random = np.random.default_rng(seed)
     town = random.integers(30, size=rows)
     X = pd.DataFrame(

@@ -36,6 +36,11 @@ def stored(cls: type[T]) -> type[T]:
     return dataclass(frozen=True, eq=False)(cls)
 
 
+def stored_fields(value: Any) -> dict[str, Any]:
+    """As `__getstate__`, it keeps cached properties out of a pickle."""
+    return {field.name: getattr(value, field.name) for field in fields(value)}
+
+
 class PickleRefused(ValueError):
     """The file holds a pickle, and the caller did not allow that."""
 

@@ -1,5 +1,6 @@
 """`fit`, as a list of stages."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,7 +54,9 @@ def fit(inputs: Inputs, settings: Settings, clock: Clock, stop: Stop) -> Outcome
             run = Run(assembler, Ledger(assembler.prepared.problem, folder, clock), progress, budget, stop)
             progress.begin(target, prepared.schema, len(prepared.table), len(folder.trials), place.kept)
             if (fitted := run.earlier_result()) is None:
-                fitted = with_warnings(run.result(workers), _shortfalls(folder, assembler, prepared, n_folds))
+                fitted = run.result(workers)
+                if not stop:
+                    fitted = with_warnings(fitted, _shortfalls(folder, assembler, prepared, n_folds))
                 if place.lasting or stop:
                     run.save(fitted)
         if stop:
@@ -74,12 +77,17 @@ def _with_folds(prepared: Prepared, folder: RunFolder, count: int) -> Prepared:
 def _shortfalls(
     folder: RunFolder, assembler: Assembler, prepared: Prepared, affordable: int
 ) -> Iterator[str]:
-    """Where a resumed search gave less than this call asked for."""
+    """Where the search gave less than this call asked for."""
     used, asked = (len(each.problem.goal.splits.folds) for each in (assembler.prepared, prepared))
     if used < min(asked, affordable):
         yield (
             f"The search goes on with the {used} of {asked} folds that its first budget could afford. "
             "To use more, start in a new run_dir."
         )
-    if untried := sorted({*folder.added_families} - {trial.family for trial in folder.trials}):
+    tried = Counter(trial.family for trial in folder.trials)
+    if untried := sorted({*folder.added_families} - tried.keys()):
         yield f"No trial of {', '.join(untried)} has run: earlier calls count too. Raise the budget."
+    elif tried and assembler.settings.families is not None and assembler.settings.max_trials is None:
+        wanted = {space.name: len(space.points or []) if space.is_grid else 1 for space in assembler.spaces}
+        if short := [name for name in wanted if tried[name] < wanted[name]]:
+            yield f"The search ended before {', '.join(short)} had run in full. Raise the budget."

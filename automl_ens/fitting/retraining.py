@@ -15,6 +15,7 @@ from automl_ens.search.spaces import Space
 from automl_ens.workers import Failure, Workers
 from automl_ens.workers.batch import run_all
 
+_NEARLY_ALL = 0.6
 _CAPS_ON_STEPS = ("n_estimators", "max_iter")
 
 
@@ -32,13 +33,22 @@ def retrained(
     failures = [outcome for outcome in outcomes.values() if isinstance(outcome, Failure)]
     if failures and math.isinf(seconds):
         raise failures[0].cause
-    results = {number: outcome for number, outcome in outcomes.items() if isinstance(outcome, FoldResult)}
+    ended = ((job, outcomes.get(job.trial)) for job in jobs)
+    results = {job.trial: end for job, end in ended if isinstance(end, FoldResult) and _is_whole(job, end)}
     model = _with_results(fitted.model, results)
     gains = [results[member.trial].gains if member.trial in results else {} for member in model.members]
     if any(gains):
         shares = importances(gains, model.combiner.weights, len(model.schema.columns))
         findings = replace(findings, importances=shares)
     return replace(fitted, model=model, findings=findings)
+
+
+def _is_whole(job: Job, result: FoldResult) -> bool:
+    """Nearly all of its rounds on all rows beat the fold models. A stump of them does not."""
+    trained = result.trained
+    return not trained.hurried or bool(
+        trained.step_name and trained.steps[-1] >= _NEARLY_ALL * (job.steps or 0)
+    )
 
 
 def _job(trial: Trial, space: Space, growth: float, seed: int) -> Job:

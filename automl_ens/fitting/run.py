@@ -94,7 +94,8 @@ class Run:
         )
         if self._budget is None:
             return ByCount(self._ledger, proposer, costs, settings.max_trials or 0)
-        return ByClock(self._ledger, proposer, costs, self._budget, settings.max_trials)
+        slowly = not isinstance(settings.ensemble, str) or settings.ensemble == "greedy"
+        return ByClock(self._ledger, proposer, costs, self._budget, settings.max_trials, stacks_slowly=slowly)
 
     def _watch(self, trial: Trial | None) -> None:
         self._progress.update(self._clock.spent(), len(self._ledger.trials), self._ledger.best_score, trial)

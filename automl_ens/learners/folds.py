@@ -89,7 +89,10 @@ class Workbench:
         trained = learner(job.learner).train(lesson) if _learnable(lesson) else _constant(lesson)
         curve = trained.curve
         if len(valid) and not (curve.losses and lesson.valid and len(lesson.valid.y) == len(valid)):
-            curve, judged = Curve(), replace(lesson, validation_loss=_loss_on(self.goal, valid, adapter))
+            curve, judged = (
+                Curve(keeps_all="n_iter_no_change" in job.params),
+                replace(lesson, validation_loss=_loss_on(self.goal, valid, adapter)),
+            )
             for prediction in trained.predictions(X_valid):
                 curve.add(judged, prediction)
         return FoldResult(

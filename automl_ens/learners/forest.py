@@ -20,7 +20,8 @@ def parameters_of(estimator: Any) -> Collection[str]:
 
 def tree_cost(size: Size, params: dict[str, Any], per_cell: float) -> float:
     share = params.get("max_features")
-    columns = max(1, size.columns * (share if isinstance(share, float) else 0.5))
+    whole = share if isinstance(share, int) else size.columns**0.5 if share else size.columns
+    columns = max(1, size.columns * share if isinstance(share, float) else whole)
     leaf = params.get("min_samples_leaf", 1)
     depth = np.log2(2 + min(size.rows / max(leaf, 1), params.get("max_leaf_nodes") or size.rows))
     return float(4e-4 + size.rows * depth * (columns + 2) * per_cell)

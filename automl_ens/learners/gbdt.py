@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from automl_ens.learners.lesson import Examples, Lesson, Size, Trained
-from automl_ens.learners.pacing import affordable, checkpoints, most_rounds, stops_early
+from automl_ens.learners.pacing import affordable, checkpoints, likely_rounds, most_rounds, stops_early
 from automl_ens.predictors.freezing import Nodes, freeze
 from automl_ens.predictors.links import link_for
 from automl_ens.predictors.trees import CODES, Trees
@@ -31,9 +31,7 @@ def parameters(classification: bool) -> Collection[str]:
 
 def cost(size: Size, params: dict[str, Any]) -> float:
     leaves = min(params.get("max_leaf_nodes") or 255, size.rows / params.get("min_samples_leaf", 20))
-    rounds = params.get("max_iter") or 30 + 12 * (size.rows / 1000) ** 0.3 * (
-        30 / (leaves + 4)
-    ) ** 0.5 / params.get("learning_rate", 0.1)
+    rounds = params.get("max_iter") or likely_rounds(size, leaves, params.get("learning_rate", 0.1))
     per_tree = (
         3e-4
         + size.rows * (1.5e-8 + 7e-10 * size.columns) * np.log2(2 + leaves) / 2

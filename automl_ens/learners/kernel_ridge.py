@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, solve_triangular
 
-from automl_ens.predictors.kernel import laplace, project, squared_distances
+from automl_ens.predictors.kernel import as_centres, laplace, project, squared_distances
 
 _PENALTIES = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.002)
 _ROWS_AT_ONCE = 2_000
@@ -44,7 +44,7 @@ class Solution(NamedTuple):
 
 
 def _kernel(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    kernel = laplace(squared_distances(X, centres))
+    kernel = laplace(squared_distances(X, as_centres(centres)))
     if X is centres:
         np.fill_diagonal(kernel, 1)
     return kernel
@@ -80,7 +80,7 @@ def likeliest_penalty(points: Points) -> float:
 def gradients_of_fit(points: Points, penalty: float) -> np.ndarray:
     """A row for each output at each of some points."""
     X = points.X
-    squares = squared_distances(X, X)
+    squares = squared_distances(X, as_centres(X))
     np.fill_diagonal(squares, 1e-12)
     probes = min(len(X), max(100, _GRADIENTS // points.targets.shape[1]))
     distances, kernel = np.sqrt(squares[:probes]), laplace(squares)
@@ -124,7 +124,7 @@ def solve_on_centres(points: Points, count: int, penalty: float) -> Solution:
     # BLAS filled one triangle of `gram`, and that is the one that the factorisation reads.
     system = gram.T.astype(np.float64)
     system[:count, :count] += penalty * among
-    factor = _factor(system, 1e-5 * np.median(gram.diagonal()) + 1e-3 * penalty)
+    factor = _factor(system, 1e-5 * float(np.median(gram.diagonal())) + 1e-3 * penalty)
     solved = cho_solve((factor, True), moments, check_finite=False)
 
     checked = np.arange(len(points))[-_ROWS_AT_ONCE:]

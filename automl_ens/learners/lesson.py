@@ -12,7 +12,7 @@ from automl_ens.predictors import Predictor
 from automl_ens.predictors.trees import Trees
 from automl_ens.problem.losses import Loss
 
-_STAGES_KEPT = 12
+_STAGES_KEPT, _CELLS_KEPT = 12, 10_000_000
 
 
 class Size(NamedTuple):
@@ -67,10 +67,14 @@ class Curve:
 
     losses: list[float] = field(default_factory=list)
     predictions: list[np.ndarray] = field(default_factory=list)
+    keeps_all: bool = False  # under a long patience, the best step may lie far back
 
     def add(self, lesson: Lesson, prediction: np.ndarray) -> float:
         self.losses.append(lesson.validation_loss(prediction))
-        self.predictions = [*self.predictions[1 - _STAGES_KEPT :], np.array(prediction)]
+        kept = min(
+            len(self.losses) if self.keeps_all else _STAGES_KEPT, max(4, _CELLS_KEPT // prediction.size)
+        )
+        self.predictions = [*self.predictions, np.array(prediction)][-kept:]
         return self.losses[-1]
 
 

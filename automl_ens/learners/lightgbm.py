@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
-from automl_ens.learners.pacing import boost, booster_params
+from automl_ens.learners.pacing import boost, booster_params, likely_rounds, link_of
 from automl_ens.predictors.freezing import Nodes, freeze
-from automl_ens.predictors.links import LINKS, link_for
+from automl_ens.predictors.links import LINKS
 from automl_ens.predictors.trees import CODES, Trees
 
 SHORTCUTS = {"learning_rate": 0.25}
@@ -20,7 +20,23 @@ _NATIVE = (
     *("cat_smooth", "cat_l2", "min_data_per_group", "max_cat_to_onehot"),
     *("scale_pos_weight", "is_unbalance", "alpha", "tweedie_variance_power", "early_stopping_rounds"),
 )
-_LOG_LINKS = ("poisson", "gamma", "tweedie")
+_LINKS = {
+    "identity": (
+        "regression",
+        "l2",
+        "mse",
+        "rmse",
+        "regression_l1",
+        "l1",
+        "mae",
+        "huber",
+        "fair",
+        "quantile",
+        "mape",
+    ),
+    "exp": ("poisson", "gamma", "tweedie"),
+    "log_odds": ("binary", "cross_entropy", "multiclass"),
+}
 _QUIET = {"verbosity": -1, "metric": "None", "deterministic": True, "force_col_wise": True}
 
 
@@ -34,10 +50,8 @@ def parameters(classification: bool) -> Collection[str]:
 def cost(size: Size, params: dict[str, Any]) -> float:
     leaves = min(params.get("num_leaves", 31), size.rows / max(params.get("min_child_samples", 20), 4))
     columns = size.columns * params.get("colsample_bytree", 1)
-    rate = params.get("learning_rate", 0.1)
-    rounds = params.get("n_estimators") or 20 + 12 * (size.rows / 1000) ** 0.3 * (
-        30 / (leaves + 4)
-    ) ** 0.5 / rate * (1.6 if params.get("extra_trees") else 1)
+    rate = (params.get("learning_rate") or 0.1) / (1.6 if params.get("extra_trees") else 1)
+    rounds = params.get("n_estimators") or likely_rounds(size, leaves, rate)
     per_tree = (
         2e-5
         + size.rows * (1.2e-8 + 5e-10 * columns) * np.log2(2 + leaves) / 2
@@ -54,10 +68,10 @@ def train(lesson: Lesson) -> Trained:
     if callable(objective := params["objective"]):
         params["objective"] = "none"
     train_set, valid_set = _datasets(lesson, params.pop("max_bin", 255))
-    booster: Any = lightgbm.Booster(params | train_set.params, train_set)
+    booster: Any = lightgbm.Booster(params | train_set.params | {"num_threads": lesson.threads}, train_set)
     if valid_set is not None:
         booster.add_valid(valid_set, "valid")
-    link = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes)
+    link = link_of(objective, _LINKS, lesson.n_classes)
     gradients = (lambda margins, _: objective(lesson.train.y, margins)) if callable(objective) else None
 
     def add_round() -> int:

@@ -48,6 +48,7 @@ def train(lesson: Lesson) -> Trained:
         for share in _CHECKPOINTS
         if math.ceil(share * params["max_steps"]) <= (lesson.steps or math.inf)
     ]
+    shares = shares or [_CHECKPOINTS[0]]
     snapshots: list[Predictor] = []
     curve, step, progress = Curve(), 0, 0.0
     for share in shares:

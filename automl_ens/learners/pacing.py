@@ -1,4 +1,4 @@
-"""Stopping early, and stopping in time."""
+"""What boosters share, and how any learner stops in time."""
 
 import math
 import time
@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from automl_ens.learners.lesson import Curve, Lesson, Trained
+from automl_ens.base.errors import unknown_name
+from automl_ens.learners.lesson import Curve, Lesson, Size, Trained
+from automl_ens.predictors.links import link_for
 
 _MOST_ROUNDS = 10_000
 _GROWTH = 1.15
@@ -25,9 +27,26 @@ def checkpoints(last: int) -> list[int]:
     return [*rounds[:-1], last]
 
 
+def likely_rounds(size: Size, leaves: float, rate: float) -> float:
+    """Where early stopping ends on a typical table. Real ones differ by a factor of ten either way."""
+    return 20 + 12 * (size.rows / 1000) ** 0.3 * (30 / (leaves + 4)) ** 0.5 / rate
+
+
+def link_of(objective: Any, links: dict[str, tuple[str, ...]], n_classes: int) -> str:
+    """What turns the trees' sum into a prediction, under an objective's name or a user's function."""
+    if callable(objective):
+        return link_for(n_classes)
+    known = {name: link for link, names in links.items() for name in names}
+    if objective not in known:
+        raise unknown_name("objective", objective, known)
+    return known[objective]
+
+
 def most_rounds(lesson: Lesson) -> int:
     """On a small table that is easy to separate, the validation loss would creep down for ever."""
-    return min(_MOST_ROUNDS, 50 + round(0.15 * len(lesson.train.y) / lesson.params.get("learning_rate", 0.1)))
+    return min(
+        _MOST_ROUNDS, 50 + round(0.15 * len(lesson.train.y) / (lesson.params.get("learning_rate") or 0.1))
+    )
 
 
 def stops_early(lesson: Lesson, step_name: str) -> bool:
@@ -50,7 +69,7 @@ def boost(lesson: Lesson, add_round: Callable[[], int], predict_valid: Callable[
     early, patience = stops_early(lesson, "n_estimators"), lesson.params.get("early_stopping_rounds")
     deadline = time.monotonic() + lesson.time_left() * (1 - _LEFT_FOR_FREEZING)
     last = lesson.steps or lesson.params.get("n_estimators", most_rounds(lesson))
-    steps, curve = [], Curve()
+    steps, curve = [], Curve(keeps_all=bool(patience))
     done, held, best, best_loss, late = 0, 0, 0, math.inf, False
     for checkpoint in checkpoints(last) if early else [last]:
         while done < checkpoint and not late:

@@ -35,7 +35,7 @@ def parameters(classification: bool) -> Collection[str]:
 
 
 def cost(size: Size, params: dict[str, Any]) -> float:
-    return (
+    return 1e-8 * size.rows * size.outputs**2 + (
         0.003
         + min(size.rows, _MAX_ROWS) ** 2 * (1.5e-8 + 4e-10 * size.columns) * max(1, params.get("C", 1)) ** 0.3
     )
@@ -53,7 +53,11 @@ def train(lesson: Lesson) -> Trained:
         )
         return model.fit(*lesson.sample(rows))
 
-    most = max(lesson.n_classes, int(min(_MAX_ROWS, _MAX_COEFFICIENTS / lesson.width**2)))
+    most = int(min(_MAX_ROWS, _MAX_COEFFICIENTS / lesson.width**2))
+    if most < 3 * lesson.n_classes:
+        raise ValueError(
+            f"An SVM needs a model for each pair of classes, and {lesson.n_classes} are too many."
+        )
     model, hurried = affordable(lesson, fit, min(len(X), most), pilot=500, exponent=2.3)
     return Trained([_freeze(model, lesson.n_classes)], hurried=hurried, source=model)
 

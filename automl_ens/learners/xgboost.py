@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from automl_ens.learners.lesson import Lesson, Size, Trained
-from automl_ens.learners.pacing import boost, booster_params
+from automl_ens.learners.pacing import boost, booster_params, likely_rounds, link_of
 from automl_ens.predictors.freezing import Nodes, freeze
-from automl_ens.predictors.links import LINKS, link_for
+from automl_ens.predictors.links import LINKS
 from automl_ens.predictors.trees import CODES
 
 SHORTCUTS = {"learning_rate": 0.3}
@@ -21,7 +21,17 @@ _OURS = {
     *("callbacks", "eval_metric", "importance_type", "validate_parameters"),
     *("enable_categorical", "feature_types", "feature_weights", "missing"),
 }
-_LOG_LINKS = ("count:poisson", "reg:gamma", "reg:tweedie")
+_LINKS = {
+    "identity": (
+        "reg:squarederror",
+        "reg:squaredlogerror",
+        "reg:pseudohubererror",
+        "reg:absoluteerror",
+        "reg:quantileerror",
+    ),
+    "exp": ("count:poisson", "reg:gamma", "reg:tweedie"),
+    "log_odds": ("binary:logistic", "binary:logitraw", "reg:logistic", "multi:softprob", "multi:softmax"),
+}
 
 
 def parameters(classification: bool) -> Collection[str]:
@@ -33,9 +43,7 @@ def parameters(classification: bool) -> Collection[str]:
 def cost(size: Size, params: dict[str, Any]) -> float:
     depth = params.get("max_depth") or 6
     leaves = min(2**depth, size.rows / 10) ** 0.9
-    rounds = params.get("n_estimators") or 20 + 12 * (size.rows / 1000) ** 0.3 * (
-        30 / (leaves + 4)
-    ) ** 0.5 / params.get("learning_rate", 0.3)
+    rounds = params.get("n_estimators") or likely_rounds(size, leaves, params.get("learning_rate") or 0.3)
     per_tree = (
         1e-4
         + size.rows * (1.2e-8 + 4e-10 * size.columns) * (1 + depth) / 2
@@ -53,7 +61,7 @@ def train(lesson: Lesson) -> Trained:
         params["objective"] = settled["objective"]
     train_set, valid_set = _matrices(lesson, params.get("max_bin", 256))
     booster = xgboost.Booster(params, [matrix for matrix in (train_set, valid_set) if matrix is not None])
-    link, rounds = "exp" if objective in _LOG_LINKS else link_for(lesson.n_classes), count(1)
+    link, rounds = link_of(objective, _LINKS, lesson.n_classes), count(1)
     gradients = (lambda margins, _: objective(lesson.train.y, margins)) if callable(objective) else None
 
     def add_round() -> int:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from automl_ens.model.members import FoldModel, Member
 from automl_ens.problem.target import Target
 
 _CELLS_READ_AT_ONCE = 2_000_000
-_CELLS_PER_THREAD = 200_000
+_CELLS_PER_THREAD = 400_000
 _NANOSECONDS_WORTH_A_THREAD = 3e6
 
 
@@ -40,8 +41,10 @@ class Model:
 
     def predict_labels(self, frame: pd.DataFrame, n_jobs: int | None = -1) -> np.ndarray:
         """Class positions."""
-        probabilities = self.predict(frame, n_jobs)
-        return self.decision.decide(probabilities) if self.decision else probabilities.argmax(axis=1)
+        decide: Callable[[np.ndarray], Any] = (
+            self.decision.decide if self.decision else partial(np.argmax, axis=1)
+        )
+        return self._map(lambda table: decide(self.target.present(self.blended(table))), frame, n_jobs)
 
     def predict_members(self, frame: pd.DataFrame, n_jobs: int | None = -1) -> np.ndarray:
         """As `predict`, for each member in turn."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from automl_ens.base.archive import Pickled, stored
+from automl_ens.base.archive import Pickled, stored, stored_fields
 from automl_ens.base.machine import no_warnings
 from automl_ens.problem.losses import to_probabilities
 
@@ -19,8 +19,7 @@ class Foreign:
     def estimator(self) -> Any:
         return self.pickled.open()
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"pickled": self.pickled, "n_classes": self.n_classes}
+    __getstate__ = stored_fields
 
     def predict(self, X: Any) -> np.ndarray:
         with no_warnings():

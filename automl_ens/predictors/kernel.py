@@ -1,25 +1,28 @@
 """Models that compare a row with stored rows: kernel machines and nearest neighbours."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from automl_ens.base.archive import stored
+from automl_ens.base.archive import stored, stored_fields
 from automl_ens.predictors.links import LINKS
 
 _CELLS_AT_ONCE = 250_000  # small enough for the processor's cache
 
 
+def as_centres(X: np.ndarray) -> np.ndarray:
+    """With two more columns, so that one product gives squared distances."""
+    return np.column_stack([X, np.ones(len(X), X.dtype), np.einsum("ij,ij->i", X, X)])
+
+
 def squared_distances(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """As float32, from one product in the inputs' own precision.
+    """To the result of `as_centres`: as float32, from a product in the inputs' own precision.
 
     Predictors pass float64. Its rounding depends on the batch, but float32 is too coarse to show that.
     """
     rows = np.column_stack([-2 * X, np.einsum("ij,ij->i", X, X), np.ones(len(X), X.dtype)])
-    others = np.column_stack(
-        [centres, np.ones(len(centres), X.dtype), np.einsum("ij,ij->i", centres, centres)]
-    )
-    squares = (rows @ others.T).astype(np.float32, copy=False)
+    squares = (rows @ centres.T).astype(np.float32, copy=False)
     return np.maximum(squares, np.float32(1e-6), out=squares)
 
 
@@ -51,8 +54,14 @@ class KernelMachine:
     offset: float = 0.0
     degree: int = 1
 
+    @cached_property
+    def _centres(self) -> np.ndarray:
+        return as_centres(self.centres.astype(np.float64))
+
+    __getstate__ = stored_fields
+
     def predict(self, X: np.ndarray) -> np.ndarray:
-        centres, projection = self.centres.astype(np.float64), self.projection.astype(np.float64)
+        centres, projection = self._centres, self.projection.astype(np.float64)
 
         def predict_chunk(rows: np.ndarray) -> np.ndarray:
             similarity = self._similarity(project(rows, projection), centres)
@@ -65,7 +74,7 @@ class KernelMachine:
             return laplace(squared_distances(rows, centres))
         if self.kernel == "rbf":
             return np.exp(-squared_distances(rows, centres))
-        products = rows @ centres.T + self.offset
+        products = rows @ centres[:, :-2].T + self.offset
         return np.tanh(products) if self.kernel == "sigmoid" else products**self.degree
 
     def work(self) -> float:
@@ -82,7 +91,7 @@ class Neighbours:
     by_distance: bool
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        points = self.points.astype(np.float64)
+        points = as_centres(self.points.astype(np.float64))
         return in_chunks(lambda rows: self._vote(rows, points), X.astype(np.float64), len(points))
 
     def _vote(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from automl_ens.base.archive import stored
+from automl_ens.base.archive import stored, stored_fields
 from automl_ens.predictors.links import LINKS
 
 CODES = 256  # of categories
@@ -80,8 +80,7 @@ class Trees:
     def _is_leaf(self) -> np.ndarray:
         return self.children == np.arange(len(self.children))
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_index"}
+    __getstate__ = stored_fields
 
     def first(self, count: int) -> "Trees":
         if count >= len(self.roots):

@@ -13,10 +13,12 @@ from automl_ens.problem.goal import Goal
 from automl_ens.search.proposals import Proposal
 
 FEWEST_SAMPLED_ROWS = 1_000
-_MOST_CELLS = 60e6  # in one view; this bounds a worker's memory, whatever the table's size
+# A view that is both this large and this much larger than the table is made from a sample of the rows.
+_MOST_CELLS, _MOST_GROWTH = 100e6, 1.2
 # How many rounds a table needs is what the shape cannot tell, and it is much the same for these.
 _BOOSTERS = ("lightgbm", "xgboost", "gbdt")
 _FEW_CLASSES = 4
+_CELLS_THAT_STAY_CACHED = 6e6
 _SLOWNESS_BESIDE_OTHERS = 1.3  # the estimates are for a core that has the machine to itself
 
 
@@ -42,13 +44,14 @@ class Costs:
         self._words = sum(matrix.nnz for matrix in table.words.values()) / len(table)
         self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
         self._views_made: set[tuple[str, int | None]] = set()
+        self._most_cells = max(_MOST_CELLS, _MOST_GROWTH * table.values.size)
         self._widths: dict[str, int] = {}
 
     def observe(self, family: str, slowness: float) -> None:
         self._slowness[family].append(math.log(slowness))
 
     def as_proposed(self, proposal: Proposal) -> Plan:
-        rows = max(FEWEST_SAMPLED_ROWS, int(_MOST_CELLS / self._columns(proposal.params["view"])))
+        rows = max(FEWEST_SAMPLED_ROWS, int(self._most_cells / self._columns(proposal.params["view"])))
         return self.plan(proposal, proposal.params, rows)
 
     def plan(self, proposal: Proposal, params: Params, max_rows: int | None) -> Plan:
@@ -63,9 +66,9 @@ class Costs:
         self._views_made.add((plan.params["view"], plan.max_rows))
 
     def _view_seconds(self, view: str, max_rows: int | None) -> float:
-        if (view, max_rows) in self._views_made:
-            return 0.0
         cells = (max_rows or self.rows) * self._columns(view)
+        if (view, max_rows) in self._views_made and cells < _CELLS_THAT_STAY_CACHED:
+            return 0.0
         return 0.08 + 1e-7 * cells if view.endswith("rich") else 2e-8 * cells
 
     def expected(self, name: str, params: Params, rows: int) -> float:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from automl_ens.learners import learner
 from automl_ens.search.costs import FEWEST_SAMPLED_ROWS, Costs, Plan
@@ -18,7 +17,7 @@ def hastened(costs: Costs, plan: Plan, fair: float, most: float, *, may_sample: 
     for quicker in _notches(costs, plan, up=False):
         if plan.likely_seconds <= goal:
             break
-        plan = quicker
+        plan = quicker if quicker.likely_seconds < plan.likely_seconds else plan
     while (
         may_sample
         and plan.likely_seconds > most
@@ -40,14 +39,16 @@ def stretched(costs: Costs, plan: Plan, seconds: float) -> Plan:
 
 
 def _notches(costs: Costs, plan: Plan, *, up: bool) -> Iterator[Plan]:
-    """The plan with more, or less, effort each time. Counts are whole and rise with effort; rates fall."""
+    """The plan with more, or less, effort each time, within the family's space."""
     space = plan.proposal.space
     for name, quickest in learner(space.learner).SHORTCUTS.items():
-        value, spread = plan.params[name], space.distributions.get(name)
-        whole = isinstance(value, int)
-        end: Any = getattr(spread, "high" if whole else "low", value) if up else quickest
-        while name not in space.pinned and (value < end if whole == up else value > end):
-            value = min(end, value * _NOTCH) if whole == up else max(end, value / _NOTCH)
-            yield costs.plan(
-                plan.proposal, plan.params | {name: round(value) if whole else value}, plan.max_rows
-            )
+        if name in space.pinned or space.is_grid:
+            continue
+        value, spread = plan.params[name], space.distributions[name]
+        is_count = isinstance(value, int)  # effort rises with a count, and falls with a rate
+        end = getattr(spread, "high" if is_count else "low") if up else quickest
+        rising = is_count == up
+        while value < end if rising else value > end:
+            value = min(end, value * _NOTCH) if rising else max(end, value / _NOTCH)
+            params = plan.params | {name: round(value) if is_count else value}
+            yield costs.plan(plan.proposal, params, plan.max_rows)

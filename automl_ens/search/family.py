@@ -16,7 +16,8 @@ class Family:
         estimator gets imputed, encoded and scaled numbers.
     space : dict, optional
         Per parameter: an Optuna distribution, a list of choices, or a fixed value. Keys are the
-        library's scikit-learn names, plus `view`, `impute`, `encode`, `select_k` and `log_target`.
+        library's scikit-learn names, plus `view`, `impute`, `encode`, `select_k` and, for a built-in family,
+        `log_target`.
         Lists with no distribution beside them make a grid, of which each point runs once.
     name : str, optional
         Its name on the leaderboard.

@@ -91,9 +91,18 @@ class ByClock:
     """Costs are measured, every result is used at once, and trials are sized to the time."""
 
     def __init__(
-        self, ledger: Ledger, proposer: Proposer, costs: Costs, budget: float, max_trials: int | None
+        self,
+        ledger: Ledger,
+        proposer: Proposer,
+        costs: Costs,
+        budget: float,
+        max_trials: int | None,
+        *,
+        stacks_slowly: bool = False,
     ) -> None:
         self._ledger, self._proposer, self._costs, self._budget = ledger, proposer, costs, budget
+        self._stacks_slowly = stacks_slowly
+        self._meta_folds = len(ledger.problem.goal.splits.meta_folds(ledger.pool.rows))
         self._trials_left = (max_trials or math.inf) - len(ledger.trials)
         self._number = 1 + max((trial.number for trial in ledger.trials), default=-1)
         self._n_folds = len(ledger.problem.goal.splits.folds)
@@ -126,27 +135,44 @@ class ByClock:
         return self._number - 1, plan
 
     def _fitted(self, proposal: Proposal, room: float) -> Plan | None:
-        costs, pool, space = self._costs, self._ledger.pool, proposal.space
+        space, plan = proposal.space, self._costs.as_proposed(proposal)
         whole = self._budget * min(1, self._slots / self._n_folds)  # per fold, if one trial had all the time
-        if self._budget < _BUDGET_WORTH_LOADING_ALL and not (
-            space.learner in QUICK_TO_LOAD or self._proposer.all_first
-        ):
-            return None
-        plan, members = costs.as_proposed(proposal), len(pool.candidates) + self._under_way
         if space.pinned or space.runs_users_code:
-            fitted = hastened(costs, plan, _FAIR_SHARE * whole, room, may_sample=False)
-            if (
-                fitted is None and not self._number
-            ):  # the estimate may be wrong, and nothing else has been tried
-                fitted = plan if space.runs_users_code else hastened(costs, plan, room, room, may_sample=True)
-            return fitted and fitted.allowed(min(room, max(_USERS_SHARE * whole, 2 * fitted.likely_seconds)))
-        fair, most = _FAIR_SHARE * whole, min(room, _MOST_SHARE * whole)
-        if not members:  # where even the quickest needs a sample, one good model beats several poor ones
-            most = min(room, _FIRST_SHARE * whole)
-        elif proposal.from_portfolio and pool.candidates:
-            share = _STRETCHED_SHARE + _STRETCHED_SHARE_OF_FAVOURITE * pool.shares.get(space.name, 0)
-            plan, fair = stretched(costs, plan, min(share * whole, room / 1.5)), max(fair, share * whole)
-        return hastened(costs, plan, fair, most, may_sample=members < _SAMPLING_MEMBERS)
+            return self._as_the_user_wants(plan, room, whole)
+        worth_loading = self._budget >= _BUDGET_WORTH_LOADING_ALL or self._proposer.all_first
+        return (
+            self._as_we_see_fit(plan, room, whole)
+            if worth_loading or space.learner in QUICK_TO_LOAD
+            else None
+        )
+
+    def _as_the_user_wants(self, plan: Plan, room: float, whole: float) -> Plan | None:
+        """It gets far more time, and a first try even if it looks too slow: the estimate may be wrong."""
+        space = plan.proposal.space
+        fitted = hastened(self._costs, plan, _FAIR_SHARE * whole, room, may_sample=False)
+        if fitted is None and not self._proposer.has_started(space.name):
+            limit = min(room, _USERS_SHARE * whole) if self._number else room
+            trying = (
+                plan if space.runs_users_code else hastened(self._costs, plan, limit, limit, may_sample=True)
+            )
+            return trying and trying.allowed(limit)
+        return fitted and fitted.allowed(min(room, max(_USERS_SHARE * whole, 2 * fitted.likely_seconds)))
+
+    def _as_we_see_fit(self, plan: Plan, room: float, whole: float) -> Plan | None:
+        pool, family = self._ledger.pool, plan.proposal.space.name
+        members = len(pool.candidates) + self._under_way
+        # Where even the first trial needs a sample of the rows, one good model beats several poor ones.
+        fair, most = _FAIR_SHARE * whole, min(room, (_MOST_SHARE if members else _FIRST_SHARE) * whole)
+        if plan.proposal.from_portfolio and pool.candidates:
+            share = _STRETCHED_SHARE + _STRETCHED_SHARE_OF_FAVOURITE * pool.shares.get(family, 0)
+            plan, fair = (
+                stretched(self._costs, plan, min(share * whole, room / 1.5)),
+                max(fair, share * whole),
+            )
+        may_sample = members < _SAMPLING_MEMBERS or (
+            self._proposer.all_first and not self._proposer.has_started(family)
+        )
+        return hastened(self._costs, plan, fair, most, may_sample=may_sample)
 
     def fold_done(self, attempt: Attempt, result: FoldResult) -> None:
         self._costs.observe(attempt.family, attempt.slowness(result))
@@ -165,8 +191,12 @@ class ByClock:
     def end(self) -> float:
         """The final stack is fitted once per fold and once more; then its members may be trained again."""
         pool = self._ledger.pool
-        stacking = 0.05 + 8 * self._refreshes.typical + 1e-6 * len(pool.rows) * pool.problem.goal.target.width
-        if pool.problem.metric.custom:
+        stacking = (
+            0.05
+            + (3 + self._meta_folds) * self._refreshes.typical
+            + 1e-6 * len(pool.rows) * pool.problem.goal.target.width
+        )
+        if pool.problem.metric.custom or self._stacks_slowly:
             stacking += 2.0 + 1e-4 * min(len(pool.rows), 60_000)
         retraining = 0.0
         if self._retrains:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import optuna
@@ -19,6 +20,7 @@ from automl_ens.search.studies import as_optuna_trial, quiet_optuna
 
 _OPENING = 6  # portfolio entries that run before the ensemble has a say
 _TRUST_IN_PORTFOLIO = 0.3  # against a family's share of the ensemble
+_DRAWS = 12  # from Optuna, for one trial, before giving up
 _IDLE_SHARE = 0.015  # of the time, for a family that the ensemble does not use
 _FAILURES_ALLOWED = 10  # of a family that has never worked
 _BEST_REMEMBERED, _LATEST_REMEMBERED = 20, 40  # so that a proposal costs the same all night
@@ -82,7 +84,7 @@ class Proposer:
                 if space.learner == entry["family"] and not space.is_grid:
                     wanted = space.defaults | entry["params"] | always
                     known = {name: wanted[name] for name in space.defaults}
-                    yield self._proposal(space, self._sample(space, known, rank, []))
+                    yield self._proposal(space, self._sample(space, known, [rank], []))
 
     def _proposal(self, space: Space, params: Params) -> Proposal:
         return Proposal(
@@ -125,14 +127,17 @@ class Proposer:
         grids = sorted(
             (space for space in alive if space.is_grid), key=lambda space: self._histories[space.name].started
         )
-        yield from self._suggestions(
-            [grid for grid in grids if not self._histories[grid.name].started], number
-        )
         # Every point of a grid is wanted, but other families get every other turn.
-        yield from self._suggestions(grids if number % 2 else [], number)
+        yield from (
+            point
+            for grid in grids
+            if number % 2 or not self.has_started(grid.name)
+            for point in self._untried(grid)
+        )
         yield from starts
         alive.sort(key=lambda space: self._due(space.name, shares))
-        yield from self._suggestions([*(space for space in alive if not space.is_grid), *grids], number)
+        yield from self._suggestions([space for space in alive if not space.is_grid], number)
+        yield from (point for grid in grids for point in self._untried(grid))
 
     def _is_hopeless(self, history: _History) -> bool:
         return history.failures >= _FAILURES_ALLOWED and history.best[0].value == math.inf
@@ -148,28 +153,31 @@ class Proposer:
         )
 
     def _suggestions(self, spaces: list[Space], number: int) -> Iterator[Proposal]:
-        for space in spaces:
-            history = self._histories[space.name]
-            if not space.is_grid:
+        """Several per family if there are few, since a draw may be a repeat or take too long."""
+        for draw in range(max(1, _DRAWS // max(1, len(spaces)))):
+            for space in spaces:
+                history = self._histories[space.name]
                 past = list({id(trial): trial for trial in (*history.best, *history.latest)}.values())
-                proposal = self._proposal(space, self._sample(space, {}, 1_000 + number, past))
-                if proposal.point not in self._taken:
-                    yield proposal
-                    continue
-            points = space.points or []
-            while history.listed < len(
-                points
-            ):  # what has been tried stays tried, so the scan goes on from here
-                if (untried := self._proposal(space, points[history.listed])).point not in self._taken:
-                    yield untried
-                    break
+                proposal = self._proposal(space, self._sample(space, {}, [number, draw], past))
+                yield from islice(self._untried(space), 1) if proposal.point in self._taken else [proposal]
+
+    def _untried(self, space: Space) -> Iterator[Proposal]:
+        """The points of a finite space, in order."""
+        history, points = self._histories[space.name], space.points or []
+        for place in range(history.listed, len(points)):
+            if (proposal := self._proposal(space, points[place])).point not in self._taken:
+                yield proposal
+            elif place == history.listed:
                 history.listed += 1
 
-    def _sample(self, space: Space, known: Params, salt: int, past: list[FrozenTrial]) -> Params:
+    def has_started(self, family: str) -> bool:
+        return bool(self._histories[family].started)
+
+    def _sample(self, space: Space, known: Params, salt: list[int], past: list[FrozenTrial]) -> Params:
         wanted = {name: spread for name, spread in space.distributions.items() if name not in known}
         if not wanted:
             return space.fixed | known
-        seed = int(np.random.SeedSequence([self._seed, salt]).generate_state(1)[0])
+        seed = int(np.random.SeedSequence([self._seed, len(salt), *salt]).generate_state(1)[0])
         with quiet_optuna():
             study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=5))
             study.add_trials(past)

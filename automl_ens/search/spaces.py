@@ -19,6 +19,7 @@ from automl_ens.learners import OWN, Params, learner
 from automl_ens.learners.own import ESTIMATOR
 from automl_ens.search.family import Family
 
+_BY_COLUMN_POSITION = ("monotone_constraints", "monotonic_cst", "interaction_constraints", "interaction_cst")
 _MOST_POINTS_LISTED = 100_000
 _VIEW_OPTIONS = ("impute", "encode", "select_k")
 
@@ -189,6 +190,13 @@ def _check_option(key: str, value: Any, views: Sequence[str]) -> None:
     known = views if key == "view" else OPTIONS.get(key)
     if known and value not in known and (value is not None or key == "view"):
         raise unknown_name(f"value of {key}:", value, known)
+    if key.split("__")[-1] == "class_weight" and isinstance(value, dict):
+        raise ValueError(f"{key} cannot name labels, since learners see renumbered ones. Use sample_weight.")
+    if key in _BY_COLUMN_POSITION and value is not None:
+        raise ValueError(
+            f"{key} counts columns, but learners see other columns than those of X. "
+            "Put your own estimator in a Pipeline, which gets X as it is."
+        )
     if key == "select_k" and value is not None and not (isinstance(value, int) and value > 0):
         raise ValueError(f"select_k={value!r} is not a number of columns. Use 1 or more, or None for all.")
 

@@ -335,3 +335,23 @@ def test_free_text_is_read_by_its_words():
     assert kind_of(texts) == "text"
     model = quick().fit(pd.DataFrame({"review": texts}), y)
     assert model.predict([{"review": "Really GOOD!"}, {"review": "worda, and poor"}]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("male", "MALE"),
+        ("caf\u00e9", "cafe\u0301"),
+        ("it's so", "It\u2019s  so"),
+        ("abc", "\uff41bc"),
+        ("y", "Y"),
+    ],
+)
+def test_a_stray_spelling_of_a_label_gives_the_clean_table(usual, other):
+    clean = pd.DataFrame({"label": [usual] * 30 + ["else"] * 10})
+    untidy = clean.assign(label=[other, *clean.label[1:]])
+    np.testing.assert_array_equal(read_schema(untidy)[1].values, read_schema(clean)[1].values)
+
+
+def test_short_codes_that_differ_in_case_stay_apart():
+    assert read_schema(pd.DataFrame({"code": ["a", "A", "b"] * 10}))[1].levels.tolist() == [3]

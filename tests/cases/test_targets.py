@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from automl_ens import Family
 from automl_ens.problem.limits import MIN_ROWS
 from tests.cases.helpers import prepared, quick
 from tests.tables import mixed_table
@@ -168,7 +169,11 @@ def test_the_size_of_the_target_does_not_change_the_relative_error(family):
 def test_rmsle_trains_on_logs_and_never_predicts_below_zero():
     X, y = mixed_table("regression")
     logs = np.maximum(y - 100, 0) / 10
-    model, on_logs = quick(metric="rmsle").fit(X, np.expm1(logs)), quick().fit(X, logs)
+    plain = [Family("linear", {"log_target": False, "view": "sparse"})]
+    model, on_logs = (
+        quick(metric="rmsle", families=plain).fit(X, np.expm1(logs)),
+        quick(families=plain).fit(X, logs),
+    )
     assert on_logs.predict(X).min() < 0
     np.testing.assert_allclose(model.predict(X), np.expm1(on_logs.predict(X).clip(0)), atol=0.01, rtol=0.01)
     assert model.predict(X).min() == model.predict_interval(X).min() == 0

@@ -38,7 +38,10 @@ def test_every_family_follows_the_heavier_rows(family):
     random = np.random.default_rng(0)
     X, heavy = pd.DataFrame({"x": random.uniform(-1, 1, 200)}), random.random(200) < 0.4
     y = np.where(heavy, X.x, -X.x)
-    model = quick(families=[family], cv=2).fit(X, y, sample_weight=np.where(heavy, 30, 1))
+    shared_leaves = (
+        Family(family, {"min_samples_leaf": 5}) if "forest" in family or "extra" in family else family
+    )
+    model = quick(families=[shared_leaves], cv=2).fit(X, y, sample_weight=np.where(heavy, 30, 1))
     (said,) = model.predict_members(X).values()
     assert np.corrcoef(said, X.x)[0, 1] > 0.5
 

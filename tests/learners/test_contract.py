@@ -201,3 +201,32 @@ def test_kernel_ridge_copes_with_many_near_copies_far_from_the_centre(centres):
         "kernel", Lesson(Examples(X, y, np.ones(2_000)), None, np.zeros(2), 0, Loss("squared"), params)
     )
     assert np.abs(trained.at(-1).predict(X)[:, 0] - y).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("family", "objective"),
+    [
+        ("lightgbm", "cross_entropy"),
+        ("lightgbm", "poisson"),
+        ("xgboost", "reg:logistic"),
+        ("xgboost", "reg:gamma"),
+    ],
+)
+def test_a_named_objective_keeps_its_link(family, objective):
+    lesson = lesson_for(family, 0, objective=objective, n_estimators=5)
+    lesson = replace(lesson, train=lesson.train._replace(y=expit(lesson.train.y)))
+    trained = train(family, lesson)
+    expected = library_prediction(family, trained.source, lesson)
+    np.testing.assert_allclose(trained.at(-1).predict(lesson.valid.X)[:, 0], expected, atol=2e-5)
+
+
+def test_an_objective_whose_link_we_lack_is_refused():
+    with pytest.raises(ValueError, match="objective 'multiclassova'"):
+        train("lightgbm", lesson_for("lightgbm", 4, objective="multiclassova"))
+
+
+def test_a_long_patience_keeps_the_best_round_within_reach():
+    trained = train(
+        "lightgbm", lesson_for("lightgbm", 2, rows=200, n_estimators=900, early_stopping_rounds=400)
+    )
+    assert len(trained.curve.predictions) == len(trained.steps) > 25

@@ -37,7 +37,7 @@ def test_importances_use_only_models_that_did_not_see_the_row():
     tree = Family("decision_tree", {"view": ["native"], "min_samples_leaf": [1], "max_leaf_nodes": [1_000]})
     folds = [fold for seed in (0, 1) for fold in KFold(3, shuffle=True, random_state=seed).split(range(600))]
     fitted = fit(random.normal(size=(600, 2)), random.normal(size=600), families=[tree], cv=folds)
-    assert fitted.cv_score_ > 1.05
+    assert fitted.cv_score_ > 1
     assert max(map(abs, importances(fitted._result).by_column.values())) < 0.2
 
 

@@ -118,11 +118,11 @@ def test_members_keep_their_own_views_when_one_recipe_gave_two(tmp_path):
     file = tmp_path / "trials" / "1.models"
     bundle = archive.read(file, Bundle)
     others = cheap(**params).fit(X, y).predict_members(X)
-    doubled = {
-        key: replace(view, steps=[*view.steps[:-1], replace(scale, spread=2 * scale.spread)])
-        for key, view in bundle.views.items()
-        for scale in view.steps[-1:]
-    }
+
+    def halved(step):
+        return replace(step, spread=2 * step.spread) if hasattr(step, "spread") else step
+
+    doubled = {key: replace(view, steps=[*map(halved, view.steps)]) for key, view in bundle.views.items()}
     archive.write(file, replace(bundle, views=doubled))
     (tmp_path / "model.aens").unlink()
     now = cheap(**params).fit(X, y).predict_members(X)

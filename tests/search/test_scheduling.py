@@ -1,3 +1,5 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 from optuna.distributions import FloatDistribution
@@ -69,10 +71,21 @@ def test_what_the_user_fixed_is_not_hastened(costs):
 
 
 def test_measured_costs_correct_the_estimate(costs):
-    before = costs.as_proposed(first_point("mlp")).likely_seconds
     for _ in range(20):
         costs.observe("mlp", 5.0)
-    assert costs.as_proposed(first_point("mlp")).likely_seconds == pytest.approx(5 * before, rel=0.05)
+    plan = costs.as_proposed(first_point("mlp"))
+    assert plan.likely_seconds == pytest.approx(5 * plan.expected_seconds, rel=0.05)
+
+
+def test_a_grid_offers_its_later_points_too_and_they_are_not_hastened(evidence, costs):
+    spaces = resolve([Family("lightgbm", {"num_leaves": [4, 400, 8]})], False)
+    proposer = Proposer(spaces, evidence.problem.metric, 0, has_words=False, skewed=False, all_first=True)
+    offered = [*islice(proposer.proposals(0, {}), 3)]
+    assert [proposal.params["num_leaves"] for proposal in offered] == [4, 400, 8]
+    assert (
+        hastened(costs, costs.as_proposed(offered[1]), 1e-3, 1e3, may_sample=False).params
+        == offered[1].params
+    )
 
 
 def run_proposer(families, evidence, shares, loss, count):

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -14,6 +15,8 @@ from automl_ens.features.columns.cells import Cells
 from automl_ens.features.columns.numbers import number_of
 
 _WHOLE = re.compile(r"([-+]?\d{1,100})(?:\.0*)?", re.ASCII)
+_STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_SHORT_CODE, _SLIP = 2, 0.05
 
 
 def label_of(cell: Any) -> str:
@@ -23,12 +26,34 @@ def label_of(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
+def _folded(label: str) -> str:
+    """Without letter case, and with one form for each accent, quotation mark and run of spaces."""
+    plain = label if label.isascii() else unicodedata.normalize("NFKC", label).translate(_STRAIGHT_QUOTES)
+    return " ".join(plain.casefold().split())
+
+
+def _merged(counts: Counter[str]) -> Counter[str]:
+    """Spellings of one label count for the commonest. In a short code case matters, unless it is rare."""
+    merged: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    for label in _by_count(counts):
+        first = usual.setdefault(_folded(label), label)
+        same = len(label) > _SHORT_CODE or counts[label] < _SLIP * counts[first]
+        merged[first if same else label] += counts[label]
+    return merged
+
+
+def _by_count(counts: Counter[str]) -> list[str]:
+    """Ties go by spelling: going by position would leak the target of a sorted table."""
+    return sorted(counts, key=lambda label: (-counts[label], label))
+
+
 def _loosely(label: str) -> str | int | float:
     """What a label keeps when another program reads the file and saves it again."""
     if whole := _WHOLE.fullmatch(label):
         return int(whole[1])
     number = number_of(label)
-    return label.casefold() if number is None or np.isnan(number) else number
+    return _folded(label) if number is None or np.isnan(number) else number
 
 
 @stored
@@ -43,8 +68,7 @@ class Categories:
         for cell, count in zip(cells.values, cells.counts.tolist(), strict=True):
             if count:
                 counts[label_of(cell)] += count
-        # Ties go by spelling: going by position would leak the target of a sorted table.
-        return cls(sorted(counts, key=lambda label: (-counts[label], label)))
+        return cls(_by_count(_merged(counts)))
 
     @classmethod
     def in_order(cls, levels: Iterable[Any]) -> "Categories":

@@ -6,7 +6,7 @@ from automl_ens.base.archive import stored
 from automl_ens.features.table import Table
 from automl_ens.features.views.draft import Draft, appended, sample_of
 
-_MAX_PREDICTORS = 200
+_MAX_PREDICTORS, _MAX_PREDICTED = 100, 30  # further columns keep their median
 
 
 @stored
@@ -48,7 +48,7 @@ def imputed(draft: Draft, method: str, predictors: int) -> Draft:
     if method != "predict" or not len(flagged) or len(numbers) < 2:
         return filled
     allowed = numbers[: min(predictors, _MAX_PREDICTORS)]
-    return filled.changed(_regression(sample_of(filled.X), sample, flagged, allowed))
+    return filled.changed(_regression(sample_of(filled.X), sample, flagged[-_MAX_PREDICTED:], allowed))
 
 
 def _filler(present: np.ndarray, method: str, levels: int) -> float:

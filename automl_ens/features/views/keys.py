@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from automl_ens.base.archive import stored
+from automl_ens.base.archive import stored, stored_fields
 
 _ODD, _ANOTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 
@@ -47,8 +47,7 @@ class Keys:
         index.get_indexer(self.known[:1])  # builds the hash table before two threads can race to
         return index
 
-    def __getstate__(self) -> dict[str, object]:
-        return {"slots": self.slots, "known": self.known}
+    __getstate__ = stored_fields
 
     def find(self, X: np.ndarray) -> np.ndarray:
         """Per row and slot: the key's place in `known`, or -1."""
