@@ -14,6 +14,7 @@ from automl_ens.features.schema import Schema
 from automl_ens.features.table import Table
 from automl_ens.features.views import View
 from automl_ens.features.views.recipes import Raw
+from automl_ens.features.views.sharing import SharedSteps
 from automl_ens.model.combiners import Combiner
 from automl_ens.model.decisions import Decision
 from automl_ens.model.intervals import Intervals
@@ -21,7 +22,7 @@ from automl_ens.model.members import FoldModel, Member
 from automl_ens.problem.target import Target
 
 _CELLS_READ_AT_ONCE = 2_000_000
-_CELLS_PER_THREAD = 400_000
+_CELLS_PER_THREAD, _FEWEST_ROWS_PER_THREAD = 100_000, 200
 _NANOSECONDS_WORTH_A_THREAD = 3e6
 
 
@@ -68,9 +69,8 @@ class Model:
     def member_predictions(self, table: Table) -> np.ndarray:
         """An array of (members, rows, outputs)."""
         predictions = np.zeros((len(self.members), len(table), self.target.width))
-        for key, readers in self._by_view.items() if len(table) else ():
-            X = self.views[key].apply(table)
-            for place, fold_model in readers:
+        for key, X in self._steps.apply(table.values, table) if len(table) else ():
+            for place, fold_model in self._by_view[key]:
                 predictions[place] += fold_model.predict(X)
         return predictions / np.array([len(member.folds) for member in self.members])[:, None, None]
 
@@ -81,6 +81,10 @@ class Model:
             for fold_model in member.folds:
                 readers.setdefault(fold_model.view, []).append((place, fold_model))
         return readers
+
+    @cached_property
+    def _steps(self) -> SharedSteps:
+        return SharedSteps({key: self.views[key] for key in self._by_view})
 
     @cached_property
     def needs_raw(self) -> bool:
@@ -111,7 +115,9 @@ class Model:
             for block in self._blocks(frame):
                 table = self.schema.transform(block, raw=self.needs_raw)
                 cells = len(table) * (len(table.levels) + 20 + self.target.width)
-                count = threads * (1 + cells // (threads * _CELLS_PER_THREAD))
+                count = threads * (
+                    1 + min(cells // _CELLS_PER_THREAD, len(table) // _FEWEST_ROWS_PER_THREAD) // threads
+                )
                 ends = np.linspace(0, len(table), min(count, len(table) or 1) + 1).astype(int)
                 results += (pool.map if threads > 1 else map)(
                     function, map(table.take, map(slice, ends, ends[1:]))

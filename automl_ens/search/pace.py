@@ -19,7 +19,7 @@ _BATCH = 8
 _FAIR_SHARE, _MOST_SHARE, _FIRST_SHARE, _USERS_SHARE = 0.1, 0.3, 0.5, 0.6
 _STRETCHED_SHARE, _STRETCHED_SHARE_OF_FAVOURITE = 0.035, 0.15
 _SAMPLING_MEMBERS = 3  # later ones train on whole folds or not at all
-_BUDGET_WORTH_LOADING_ALL = 8.0
+_TIME_WORTH_LOADING_ALL = 3.3  # seconds left
 _SHORTEST_FOLD = 0.02
 _PROPOSALS_LOOKED_AT = 100
 
@@ -101,7 +101,7 @@ class ByClock:
         stacks_slowly: bool = False,
     ) -> None:
         self._ledger, self._proposer, self._costs, self._budget = ledger, proposer, costs, budget
-        self._stacks_slowly = stacks_slowly
+        self._stacks_slowly, self._loads_all = stacks_slowly, proposer.all_first
         self._meta_folds = len(ledger.problem.goal.splits.meta_folds(ledger.pool.rows))
         self._trials_left = (max_trials or math.inf) - len(ledger.trials)
         self._number = 1 + max((trial.number for trial in ledger.trials), default=-1)
@@ -139,12 +139,11 @@ class ByClock:
         whole = self._budget * min(1, self._slots / self._n_folds)  # per fold, if one trial had all the time
         if space.pinned or space.runs_users_code:
             return self._as_the_user_wants(plan, room, whole)
-        worth_loading = self._budget >= _BUDGET_WORTH_LOADING_ALL or self._proposer.all_first
-        return (
-            self._as_we_see_fit(plan, room, whole)
-            if worth_loading or space.learner in QUICK_TO_LOAD
-            else None
-        )
+        if space.learner not in QUICK_TO_LOAD and not self._loads_all:
+            if self.end() - self._ledger.clock.spent() < _TIME_WORTH_LOADING_ALL:
+                return None
+            self._loads_all = True
+        return self._as_we_see_fit(plan, room, whole)
 
     def _as_the_user_wants(self, plan: Plan, room: float, whole: float) -> Plan | None:
         """It gets far more time, and a first try even if it looks too slow: the estimate may be wrong."""

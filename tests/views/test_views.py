@@ -14,6 +14,7 @@ from automl_ens.features.views.draft import Draft, Rows
 from automl_ens.features.views.encodings import with_counts, with_group_deviations, with_target_encodings
 from automl_ens.features.views.keys import as_slots, singles
 from automl_ens.features.views.recipes import OPTIONS, Recipe, cook
+from automl_ens.features.views.sharing import SharedSteps
 from automl_ens.features.views.word_scores import with_word_scores
 from automl_ens.problem.goal import Goal
 from automl_ens.problem.losses import Loss
@@ -75,6 +76,14 @@ def test_a_row_looks_the_same_alone_and_in_a_batch(recipe, monkeypatch):
         )
     if recipe.impute or not recipe.view.startswith(("native", "encoded", "rich")):
         assert np.isfinite(batch).all()
+
+
+def test_views_that_share_steps_give_what_each_gives_alone():
+    rows = rows_of(*wordy_table())
+    every = {name: View(fitted(Recipe(name), rows).steps) for name in OPTIONS["view"]}
+    together = dict(SharedSteps(every).apply(rows.table.values, rows.table))
+    for name, view in every.items():
+        np.testing.assert_array_equal(dense(together[name]), dense(view.apply(rows.table)))
 
 
 def test_target_encoding_is_a_smoothed_weighted_mean_of_the_other_inner_folds():

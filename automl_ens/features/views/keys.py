@@ -8,6 +8,7 @@ import pandas as pd
 
 from automl_ens.base.archive import stored, stored_fields
 
+_FEW_ROWS = 8
 _ODD, _ANOTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 
 
@@ -47,9 +48,18 @@ class Keys:
         index.get_indexer(self.known[:1])  # builds the hash table before two threads can race to
         return index
 
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        order = np.argsort(self.known)
+        return order, self.known[order]
+
     __getstate__ = stored_fields
 
     def find(self, X: np.ndarray) -> np.ndarray:
         """Per row and slot: the key's place in `known`, or -1."""
         hashes = _hashes(X, self.slots, np.arange(len(self.slots)))
+        if len(X) <= _FEW_ROWS:  # asking pandas would take far longer than the search itself
+            order, ordered = self._sorted
+            places = np.minimum(ordered.searchsorted(hashes), len(ordered) - 1)
+            return np.where(ordered[places] == hashes, order[places], -1).T
         return self._index.get_indexer(hashes.ravel()).reshape(hashes.shape).T
