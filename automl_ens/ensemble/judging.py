@@ -11,6 +11,7 @@ from automl_ens.ensemble.thresholds import tune_if_it_holds
 from automl_ens.model.combiners import Combiner
 from automl_ens.model.decisions import Decision
 from automl_ens.problem.splits import Fold, OutOfFold
+from automl_ens.problem.target import per_class
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,10 @@ def cross_validate(evidence: Evidence, folds: list[Fold], name: str, method: Met
     for train, valid in folds:
         members, fitted = method(evidence.enough(train))
         held_out.add(valid, fitted.combine(evidence.predictions[np.ix_(members, valid)]))
-    # The earliest rows in time have nothing before them to fit weights on.
+    # The earliest rows in time have nothing before them to choose on, so all candidates get a say.
     unseen = np.flatnonzero(held_out.counts == 0)
-    held_out.add(unseen, evidence.predictions[np.ix_(chosen, unseen)].mean(axis=0))
+    middle = np.median(evidence.predictions[:, unseen], axis=0)
+    held_out.add(unseen, per_class(middle + 1e-9) if middle.shape[1] > 1 else middle)
     return Ensemble(name, chosen, combiner, held_out.mean())
 
 

@@ -26,6 +26,7 @@ from search_spaces import library_params
 
 ALL_ROWS = -1  # in place of a fold's number: train on every row, and validate on none
 _STEPS_WITHOUT_VALIDATION = 100
+_ROWS_WATCHED = 50_000
 
 T = TypeVar("T")
 
@@ -83,18 +84,18 @@ class Workbench:
         key = job.fold, job.max_rows, job.recipe
         draft, X_valid, binned = self._remember(key, lambda: self._prepare(job))
         view_seconds = time.monotonic() - started
-        valid = self._valid_rows(job.fold)
-        lesson, adapter = _lesson(job, draft, X_valid, valid, binned)
+        valid, watched = self._valid_rows(job.fold), self._watched_rows(job.fold)
+        lesson, adapter = _lesson(job, draft, X_valid, watched, binned)
         lesson = replace(lesson, deadline=started + max(job.seconds, view_seconds + job.seconds / 2))
         trained = learner(job.learner).train(lesson) if _learnable(lesson) else _constant(lesson)
         curve = trained.curve
-        if len(valid) and not (curve.losses and lesson.valid and len(lesson.valid.y) == len(valid)):
-            curve, judged = (
-                Curve(keeps_all="n_iter_no_change" in job.params),
-                replace(lesson, validation_loss=_loss_on(self.goal, valid, adapter)),
-            )
+        if len(watched) and not (curve.losses and lesson.valid and len(lesson.valid.y) == len(watched)):
+            judged = replace(lesson, validation_loss=_loss_on(self.goal, watched, adapter))
+            curve = Curve(keeps_all="n_iter_no_change" in job.params)
             for prediction in trained.predictions(X_valid):
                 curve.add(judged, prediction)
+        if len(watched) < len(valid):
+            trained, curve = self._settled(trained, curve, View(draft.steps), valid)
         return FoldResult(
             view_key=repr(key),
             view=View(draft.steps),
@@ -107,6 +108,21 @@ class Workbench:
             view_seconds=view_seconds,
         )
 
+    def _settled(
+        self, trained: Trained, curve: Curve, view: View, valid: np.ndarray
+    ) -> tuple[Trained, Curve]:
+        """So many rows cannot be flattered by a stopping point, so only the best one predicts them all."""
+        end = 1 + int(np.argmin(np.nan_to_num(curve.losses, nan=np.inf)))
+        predictor, blocks = trained.at(end - 1), np.array_split(valid, 1 + 4 * len(valid) // _ROWS_WATCHED)
+        prediction = np.concatenate([predictor.predict(view.apply(self.table.take(rows))) for rows in blocks])
+        return replace(trained, predictors=[predictor], steps=trained.steps[:end]), Curve(
+            curve.losses[:end], [prediction]
+        )
+
+    def _watched_rows(self, fold: int) -> np.ndarray:
+        """The validation rows that early stopping looks at."""
+        return self.goal.splits.sample(self._valid_rows(fold), _ROWS_WATCHED)
+
     def _valid_rows(self, fold: int) -> np.ndarray:
         return np.zeros(0, int) if fold == ALL_ROWS else self.goal.splits.folds[fold].valid
 
@@ -114,7 +130,7 @@ class Workbench:
         place = job.fold, job.max_rows
         rows = self._remember(place, lambda: self._training_rows(*place))
         draft = cook(job.recipe, rows, lambda stage, make: self._remember((*place, *stage), make))
-        return draft, View(draft.steps).apply(self.table.take(self._valid_rows(job.fold))), {}
+        return draft, View(draft.steps).apply(self.table.take(self._watched_rows(job.fold))), {}
 
     def _training_rows(self, fold: int, max_rows: int | None) -> Rows:
         rows = np.arange(len(self.table)) if fold == ALL_ROWS else self.goal.splits.folds[fold].train

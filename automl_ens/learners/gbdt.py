@@ -109,15 +109,15 @@ def _freeze(model: Any, X: np.ndarray, categorical: np.ndarray, link: str) -> tu
     left, right = (np.where(leaf, -1, nodes[side].astype(np.int64)) for side in ("left", "right"))
     sizes = np.array([len(tree.nodes) for tree in trees])
     frozen = Nodes(
-        sizes,
-        left,
-        right,
-        column,
-        nodes["num_threshold"],
-        gaps_go_right,
-        nodes["value"][:, None],
-        category_nodes,
-        going_right,
+        sizes=sizes,
+        left=left,
+        right=right,
+        column=column,
+        threshold=nodes["num_threshold"],
+        gaps_go_right=gaps_go_right,
+        value=nodes["value"][:, None],
+        category_nodes=category_nodes,
+        codes_going_right=going_right,
     )
     gains = np.bincount(column[~leaf], nodes["gain"][~leaf], X.shape[1])
     return freeze(frozen, X.shape[1], model._baseline_prediction.ravel(), link), gains

@@ -167,15 +167,15 @@ def _freeze(text: str, n_columns: int, width: int, link: str) -> Trees:
         threshold[by_category],
     )
     nodes = Nodes(
-        sizes,
-        per_node(left, -1),
-        per_node(right, -1),
-        per_node(read("split_feature")),
-        per_node(threshold),
-        per_node(gaps_go_right),
-        value,
-        np.flatnonzero(per_node(by_category)),
-        going_right,
+        sizes=sizes,
+        left=per_node(left, -1),
+        right=per_node(right, -1),
+        column=per_node(read("split_feature")),
+        threshold=per_node(threshold),
+        gaps_go_right=per_node(gaps_go_right),
+        value=value,
+        category_nodes=np.flatnonzero(per_node(by_category)),
+        codes_going_right=going_right,
     )
     return freeze(nodes, n_columns, np.zeros(width), link)
 

@@ -133,15 +133,15 @@ def _nodes(booster: Any, n_columns: int) -> tuple[Nodes, np.ndarray]:
     # XGBoost sends a value equal to the threshold right; we send it left.
     threshold = np.nextafter(condition, np.float32(-np.inf))
     nodes = Nodes(
-        sizes,
-        left,
-        read("right_children"),
-        column,
-        threshold,
-        read("default_left") == 0,
-        condition[:, None],
-        starts + read("categories_nodes"),
-        going_right,
+        sizes=sizes,
+        left=left,
+        right=read("right_children"),
+        column=column,
+        threshold=threshold,
+        gaps_go_right=read("default_left") == 0,
+        value=condition[:, None],
+        category_nodes=starts + read("categories_nodes"),
+        codes_going_right=going_right,
     )
     gains = np.bincount(column[left >= 0], read("loss_changes", np.float64)[left >= 0], n_columns)
     return nodes, gains

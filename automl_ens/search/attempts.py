@@ -12,8 +12,7 @@ from automl_ens.problem.problem import Problem
 from automl_ens.problem.splits import OutOfFold
 from automl_ens.search.costs import Plan
 from automl_ens.search.pool import Candidate
-
-_CURVE_POINTS = 40
+from automl_ens.search.stages import Curves, at_its_best
 
 
 @dataclass
@@ -71,71 +70,31 @@ class Attempt:
     def glimpse(self, problem: Problem) -> tuple[np.ndarray, np.ndarray]:
         """The rows validated so far and their predictions, each fold at its own best step."""
         folds = sorted(self.results)
-        said = [
-            r.predictions[np.argmin(np.nan_to_num(r.losses[-len(r.predictions) :], nan=np.inf))]
-            for r in map(self.results.__getitem__, folds)
-        ]
-        return np.concatenate([problem.goal.splits.folds[fold].valid for fold in folds]), np.concatenate(said)
+        rows = np.concatenate([problem.goal.splits.folds[fold].valid for fold in folds])
+        return rows, np.concatenate([at_its_best(self.results[fold]) for fold in folds])
 
     def conclude(self, problem: Problem) -> tuple[Trial, Candidate, Bundle]:
-        splits, results = problem.goal.splits, [result for _, result in sorted(self.results.items())]
-        grid, curves = _curves(results)
-        curves *= np.array([[problem.goal.weights[fold.valid].sum()] for fold in splits.folds])
-        out_of_fold, models, fold_scores = OutOfFold((len(problem.truth), problem.goal.target.width)), [], []
-        for place, (fold, result) in enumerate(zip(splits.folds, results, strict=True)):
-            # A fold stopped where its own rows like best would flatter them, so the other folds choose.
-            others = np.delete(curves, place, axis=0) if len(results) > 1 else curves
-            stage = _nearest_stage(result, grid[others.sum(axis=0).argmin()])
+        goal, results = problem.goal, [result for _, result in sorted(self.results.items())]
+        curves = Curves.of(results, np.array([goal.weights[fold.valid].sum() for fold in goal.splits.folds]))
+        out_of_fold, models, fold_scores = OutOfFold((len(goal.y), goal.target.width)), [], []
+        for place, (fold, result) in enumerate(zip(goal.splits.folds, results, strict=True)):
+            stage = curves.stage_for(place)
             models.append(result.model_at(stage))
             out_of_fold.add(fold.valid, result.predictions[stage])
             fold_scores.append(problem.score(result.predictions[stage], fold.valid))
-        rows, prediction = splits.validated(), out_of_fold.mean().astype(np.float32)
+        rows, prediction = goal.splits.validated(), out_of_fold.mean().astype(np.float32)
         if not np.isfinite(prediction).all():
             raise FloatingPointError("The model predicts NaN or infinity.")
-        curve = curves.sum(axis=0) / (
-            sum(problem.goal.weights[fold.valid].sum() for fold in splits.folds) or 1
-        )
-        shown = (
-            np.column_stack([grid, curve])[:: 1 + len(grid) // _CURVE_POINTS].tolist()
-            if len(grid) > 1
-            else []
-        )
+        score, loss = problem.score(prediction, rows), problem.loss(prediction, rows)
         trial = self.record(
-            COMPLETE,
-            score=problem.score(prediction, rows),
-            fold_scores=fold_scores,
-            loss=problem.loss(prediction, rows),
-            curve=shown,
+            COMPLETE, score=score, fold_scores=fold_scores, loss=loss, curve=curves.for_the_report()
         )
-        member = Member(self.number, self.family, models)
-        candidate = Candidate(
-            self.number,
-            self.family,
-            prediction,
-            trial.loss,
-            problem.metric.error(trial.score),
-            member.work(),
-            _mean_gains(results),
-        )
+        member, error = Member(self.number, self.family, models), problem.metric.error(score)
         return (
-            _with_settled(trial, results, int(grid[curve.argmin()])),
-            candidate,
-            Bundle(member, {r.view_key: r.view for r in results}),
+            _with_settled(trial, results, curves.best_step()),
+            Candidate(self.number, self.family, prediction, loss, error, member.work(), _mean_gains(results)),
+            Bundle(member, {result.view_key: result.view for result in results}),
         )
-
-
-def _curves(results: list[FoldResult]) -> tuple[np.ndarray, np.ndarray]:
-    """Each fold's loss at every step that any fold reached; it stays level beyond the fold's own end."""
-    grid = np.unique(np.concatenate([result.trained.steps for result in results]))
-    return grid, np.array(
-        [np.interp(grid, r.trained.steps, np.nan_to_num(r.losses, nan=1e30, posinf=1e30)) for r in results]
-    )
-
-
-def _nearest_stage(result: FoldResult, step: int) -> int:
-    """Counted from the end, as only the last stages keep their predictions."""
-    steps = np.array(result.trained.steps[-len(result.predictions) :])
-    return int(np.abs(steps - step).argmin()) - len(steps)
 
 
 def _mean_gains(results: list[FoldResult]) -> dict[int, float]:

@@ -13,8 +13,8 @@ from automl_ens.problem.goal import Goal
 from automl_ens.search.proposals import Proposal
 
 FEWEST_SAMPLED_ROWS = 1_000
-# A view that is both this large and this much larger than the table is made from a sample of the rows.
-_MOST_CELLS, _MOST_GROWTH = 100e6, 1.2
+# A view that is both this large and this much wider than the table is made from a sample of the rows.
+_MOST_CELLS, _MOST_GROWTH = 45_000_000, 1.3
 # How many rounds a table needs is what the shape cannot tell, and it is much the same for these.
 _BOOSTERS = ("lightgbm", "xgboost", "gbdt")
 _FEW_CLASSES = 4
@@ -44,15 +44,16 @@ class Costs:
         self._words = sum(matrix.nnz for matrix in table.words.values()) / len(table)
         self._slowness: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=20))
         self._views_made: set[tuple[str, int | None]] = set()
-        self._most_cells = max(_MOST_CELLS, _MOST_GROWTH * table.values.size)
         self._widths: dict[str, int] = {}
 
     def observe(self, family: str, slowness: float) -> None:
         self._slowness[family].append(math.log(slowness))
 
     def as_proposed(self, proposal: Proposal) -> Plan:
-        rows = max(FEWEST_SAMPLED_ROWS, int(self._most_cells / self._columns(proposal.params["view"])))
-        return self.plan(proposal, proposal.params, rows)
+        columns = self._columns(proposal.params["view"])
+        is_plain = columns <= _MOST_GROWTH * len(self._levels)
+        most_rows = None if is_plain else max(FEWEST_SAMPLED_ROWS, _MOST_CELLS // columns)
+        return self.plan(proposal, proposal.params, most_rows)
 
     def plan(self, proposal: Proposal, params: Params, max_rows: int | None) -> Plan:
         space, rows = proposal.space, min(max_rows or self.rows, self.rows)

@@ -112,34 +112,29 @@ class Proposer:
 
     def proposals(self, number: int, shares: Mapping[str, float]) -> Iterator[Proposal]:
         """In order of preference. `shares` gives each family's weight in the ensemble."""
-        alive = [
-            space for space in self._spaces.values() if not self._is_hopeless(self._histories[space.name])
-        ]
-        starts = [start for start in self._starts.values() if any(start.space is space for space in alive)]
-        if number >= _OPENING:
-            ranks = {
-                id(start): (_OPENING + rank) / (_TRUST_IN_PORTFOLIO + shares.get(start.space.name, 0))
-                for rank, start in enumerate(starts)
-            }
-            starts.sort(key=lambda start: ranks[id(start)])
+        alive = [space for space in self._spaces.values() if not self._is_hopeless(space.name)]
+        starts = self._waiting_starts(shares if number >= _OPENING else {})
+        grids = [space for space in alive if space.is_grid]
+        grids.sort(key=lambda grid: self._histories[grid.name].started)
         if self.all_first:
-            yield from (start for start in starts if not self._histories[start.space.name].started)
-        grids = sorted(
-            (space for space in alive if space.is_grid), key=lambda space: self._histories[space.name].started
-        )
-        # Every point of a grid is wanted, but other families get every other turn.
-        yield from (
-            point
-            for grid in grids
-            if number % 2 or not self.has_started(grid.name)
-            for point in self._untried(grid)
-        )
+            yield from (start for start in starts if not self.has_started(start.space.name))
+        for grid in grids:  # every point of one is wanted, but other families get every other turn
+            if number % 2 or not self.has_started(grid.name):
+                yield from self._untried(grid)
         yield from starts
         alive.sort(key=lambda space: self._due(space.name, shares))
         yield from self._suggestions([space for space in alive if not space.is_grid], number)
-        yield from (point for grid in grids for point in self._untried(grid))
+        for grid in grids:
+            yield from self._untried(grid)
 
-    def _is_hopeless(self, history: _History) -> bool:
+    def _waiting_starts(self, shares: Mapping[str, float]) -> list[Proposal]:
+        """In the portfolio's order, except that a family moves up with its share of the ensemble."""
+        starts = [start for start in self._starts.values() if not self._is_hopeless(start.space.name)]
+        trust = [_TRUST_IN_PORTFOLIO + shares.get(start.space.name, 0) for start in starts]
+        return [starts[at] for at in sorted(range(len(starts)), key=lambda at: (_OPENING + at) / trust[at])]
+
+    def _is_hopeless(self, family: str) -> bool:
+        history = self._histories[family]
         return history.failures >= _FAILURES_ALLOWED and history.best[0].value == math.inf
 
     def _due(self, family: str, shares: Mapping[str, float]) -> float:

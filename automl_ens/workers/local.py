@@ -29,8 +29,8 @@ _BYTES_PER_WORKER, _BYTES_PER_CELL = 400e6, 20
 _FAILED_STARTS_ALLOWED = 4
 _ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1") | {
     # Otherwise glibc hands every large temporary array back to the system, and faults it in again.
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
 
 

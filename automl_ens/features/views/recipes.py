@@ -132,18 +132,14 @@ class _Useful:
         gains = usefulness(encoded)
         sources, levels = encoded.sources[:, 0], encoded.levels[:n_columns]
         # A category also gets the credit of its encodings.
-        credit = (
-            gains[:n_columns]
-            + (levels > 0)
-            * np.bincount(sources[n_columns:], gains[n_columns:], sources.max() + 1)[sources[:n_columns]]
-        )
+        of_encodings = np.bincount(sources[n_columns:], gains[n_columns:], sources.max() + 1)
+        credit = gains[:n_columns] + (levels > 0) * of_encodings[sources[:n_columns]]
         every = np.argsort(-credit, kind="stable")[: 4 * _COUNTED].tolist()
         sample = sample_of(encoded.X, 30_000)
         distinct = {column: len(np.unique(sample[:, column])) for column in every}
         repeating = [column for column in every if distinct[column] < len(sample) / 3]
-        return cls(
-            every, repeating, [column for column in every if not levels[column] and distinct[column] > 2]
-        )
+        numbers = [column for column in every if not levels[column] and distinct[column] > 2]
+        return cls(every, repeating, numbers)
 
     def pairs(self, width: int) -> np.ndarray:
         """Fewer where each pair brings a column per class."""
