@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from automl_ens.ensemble.evidence import Evidence
-from automl_ens.ensemble.methods import Method, method_for
+from automl_ens.ensemble.methods import Method, method_for, unselected
+from automl_ens.ensemble.stacking import MAX_MEMBERS
 from automl_ens.ensemble.thresholds import tune_if_it_holds
 from automl_ens.model.combiners import Combiner
 from automl_ens.model.decisions import Decision
 from automl_ens.problem.splits import Fold, OutOfFold
 from automl_ens.problem.target import per_class
+
+_STANDARD_ERRORS = 2.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,9 @@ def build_ensemble(evidence: Evidence, ensemble: Any) -> Ensemble:
     folds = evidence.problem.goal.splits.meta_folds(evidence.rows)
     automatic = isinstance(ensemble, str) and ensemble == "auto"
     built = cross_validate(evidence, folds, *method_for("stack" if automatic else ensemble))
-    if automatic:
+    if automatic and len(evidence.work) > MAX_MEMBERS and not _beats_a_constant(built, evidence):
+        built = cross_validate(evidence, folds, "mean", unselected)
+    elif automatic:
         for name in _rivals(built, evidence):
             simpler = cross_validate(evidence, folds, *method_for(name))
             built = simpler if _is_no_worse(simpler, built, evidence) else built
@@ -47,6 +52,14 @@ def cross_validate(evidence: Evidence, folds: list[Fold], name: str, method: Met
     middle = np.median(evidence.predictions[:, unseen], axis=0)
     held_out.add(unseen, per_class(middle + 1e-9) if middle.shape[1] > 1 else middle)
     return Ensemble(name, chosen, combiner, held_out.mean())
+
+
+def _beats_a_constant(ensemble: Ensemble, evidence: Evidence) -> bool:
+    """If not, any choice follows luck, which meta-folds miss: each candidate has learned from them all."""
+    goal, y, weights = evidence.problem.goal, evidence.y, evidence.weights / (evidence.weights.sum() or 1)
+    constant = np.tile(goal.loss.best_constant(goal.y, goal.weights, goal.target.n_classes), (len(y), 1))
+    gains = goal.loss.per_row(y, constant) - goal.loss.per_row(y, ensemble.held_out)
+    return bool(weights @ gains > _STANDARD_ERRORS * np.sqrt(weights**2 @ (gains - weights @ gains) ** 2))
 
 
 def _rivals(stacked: Ensemble, evidence: Evidence) -> list[str]:

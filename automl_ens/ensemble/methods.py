@@ -1,13 +1,14 @@
 """The ways to choose and combine members. Each gives the chosen candidates and their combiner."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from automl_ens.ensemble.evidence import Evidence
-from automl_ens.ensemble.stacking import stack
+from automl_ens.ensemble.stacking import MAX_MEMBERS, stack
 from automl_ens.model.combiners import Blend, Combiner, OwnMetaLearner, side_by_side
 from automl_ens.predictors.foreign import fit_foreign
 
@@ -49,6 +50,15 @@ def greedy(evidence: Evidence) -> tuple[np.ndarray, Combiner]:
         history.append((verdict, count, votes.copy()))
     votes = min(history)[2]
     return np.flatnonzero(votes), _vote(votes[votes > 0])
+
+
+def unselected(evidence: Evidence) -> tuple[np.ndarray, Combiner]:
+    """The earliest candidates, which no score had a hand in, with one weight between them."""
+    chosen, on_log_odds = np.arange(MAX_MEMBERS), evidence.problem.goal.loss.kind == "log"
+    equal = np.full(len(chosen), 1 / len(chosen))
+    average = Blend(equal, np.zeros(1), on_log_odds).combine(evidence.predictions[chosen])
+    calibration = stack(replace(evidence, predictions=average[None], work=np.zeros(1)), choose=False)[1]
+    return chosen, replace(calibration, weights=equal * calibration.weights)
 
 
 def _own(estimator: Any, evidence: Evidence) -> tuple[np.ndarray, Combiner]:

@@ -80,6 +80,7 @@ class Pool:
         best_of_family = {candidate.family: candidate.number for candidate in by_loss}
         safe = {
             *self.weights,
+            *(candidate.number for candidate in listed[: self.capacity // 6]),  # `unselected` needs them all
             *best_of_family.values(),
             min(listed, key=lambda candidate: candidate.error).number,
         }

@@ -90,3 +90,10 @@ def test_slimming_keeps_only_what_the_allowed_loss_needs():
     evidence = evidence_of("regression", "rmse", [0.3, 0.3, 2.0, 2.0])
     assert slim(evidence, max_loss=0.02)[0].tolist() == [0, 1]
     assert len(slim(evidence, max_loss=0.5)[0]) == 1
+
+
+@pytest.mark.parametrize(("signal", "method"), [(0, "mean"), (1, "stack")])
+def test_without_a_clear_signal_no_candidate_is_singled_out(signal, method):
+    ensemble = build_ensemble(evidence_of("binary", "roc_auc", [0.5] * 20, rows=300, signal=signal), "auto")
+    assert ensemble.method == method
+    assert (np.ptp(ensemble.combiner.weights) == 0) == (method == "mean")
