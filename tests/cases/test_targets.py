@@ -169,11 +169,8 @@ def test_the_size_of_the_target_does_not_change_the_relative_error(family):
 def test_rmsle_trains_on_logs_and_never_predicts_below_zero():
     X, y = mixed_table("regression")
     logs = np.maximum(y - 100, 0) / 10
-    plain = [Family("linear", {"log_target": False, "view": "sparse"})]
-    model, on_logs = (
-        quick(metric="rmsle", families=plain).fit(X, np.expm1(logs)),
-        quick(families=plain).fit(X, logs),
-    )
+    model = quick(metric="rmsle", ensemble="stack").fit(X, np.expm1(logs))
+    on_logs = quick(ensemble="stack", families=[Family("linear", {"log_target": False})]).fit(X, logs)
     assert on_logs.predict(X).min() < 0
     np.testing.assert_allclose(model.predict(X), np.expm1(on_logs.predict(X).clip(0)), atol=0.01, rtol=0.01)
     assert model.predict(X).min() == model.predict_interval(X).min() == 0
