@@ -223,7 +223,7 @@ def _deal(units: np.ndarray, strata: np.ndarray, count: int, random: np.random.G
     stratum[units] = strata
     order = random.permutation(len(sizes))
     order = order[np.argsort(-sizes[order], kind="stable")]
-    large, small = np.split(order, [min(_UNITS_PLACED_ONE_BY_ONE, (sizes > 1).sum())])
+    large, small = np.split(order, [min(_UNITS_PLACED_ONE_BY_ONE, int((sizes > 1).sum()))])
     part = np.empty(len(sizes), int)
     load = np.zeros((stratum.max() + 1, count))
     for unit in large:
