@@ -93,7 +93,7 @@ def python_features(X: pd.DataFrame, y: np.ndarray, trials: int, folder: Path) -
 
 
 def command_features(X: pd.DataFrame, y: np.ndarray, trials: int, folder: Path) -> Features:
-    X.assign(target=y).to_csv(folder / "train.csv", index=False)
+    X.copy().assign(target=y).to_csv(folder / "train.csv", index=False)
     X.to_csv(folder / "test.csv", index=False)
     options = f"--task multiclass --families linear --cv 2 --max-trials {trials} --run-dir command"
     fit = f"fit train.csv --test test.csv --out a.csv {options}"
