@@ -11,6 +11,7 @@ from automl_ens.ensemble.stacking import MAX_MEMBERS
 from automl_ens.ensemble.thresholds import tune_if_it_holds
 from automl_ens.model.combiners import Combiner
 from automl_ens.model.decisions import Decision
+from automl_ens.problem.losses import standard_error
 from automl_ens.problem.splits import Fold, OutOfFold
 from automl_ens.problem.target import per_class
 
@@ -59,7 +60,7 @@ def _beats_a_constant(ensemble: Ensemble, evidence: Evidence) -> bool:
     goal, y, weights = evidence.problem.goal, evidence.y, evidence.weights / (evidence.weights.sum() or 1)
     constant = np.tile(goal.loss.best_constant(goal.y, goal.weights, goal.target.n_classes), (len(y), 1))
     gains = goal.loss.per_row(y, constant) - goal.loss.per_row(y, ensemble.held_out)
-    return bool(weights @ gains > _STANDARD_ERRORS * np.sqrt(weights**2 @ (gains - weights @ gains) ** 2))
+    return bool(weights @ gains > _STANDARD_ERRORS * standard_error(gains, weights))
 
 
 def _rivals(stacked: Ensemble, evidence: Evidence) -> list[str]:

@@ -45,3 +45,8 @@ def to_log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 def to_probabilities(log_odds: np.ndarray) -> np.ndarray:
     return expit(log_odds) if log_odds.shape[-1] == 1 else softmax(log_odds, axis=-1)
+
+
+def standard_error(values: np.ndarray, shares: np.ndarray) -> float:
+    """Of the mean of `values`, under weights that sum to one."""
+    return float(np.sqrt(shares**2 @ (values - shares @ values) ** 2))

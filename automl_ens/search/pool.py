@@ -7,6 +7,7 @@ import numpy as np
 from automl_ens.base.archive import stored
 from automl_ens.ensemble.evidence import Evidence
 from automl_ens.ensemble.stacking import MAX_MEMBERS, stack
+from automl_ens.problem.losses import standard_error
 from automl_ens.problem.problem import Problem
 
 _CAPACITY, _MOST_BYTES = 50, 400e6
@@ -94,7 +95,7 @@ class Pool:
         y, weights = goal.y[rows], goal.weights[rows] / goal.weights[rows].sum()
         own, leader = (goal.loss.per_row(y, said) for said in (prediction, self._leader.prediction[at]))
         gap = weights @ (own - leader)
-        if gap <= _STANDARD_ERRORS * np.sqrt(weights**2 @ (own - leader - gap) ** 2):
+        if gap <= _STANDARD_ERRORS * standard_error(own - leader, weights):
             return None
         blended = self._blended[at]
         if (
